@@ -19,6 +19,7 @@ TARGET = Path(__file__).resolve().parent.parent / "shaders" / "math" / "polynomi
 GRID_POINTS = 200
 DIGITS = 50
 MAX_EXCHANGES = 30
+TERMS_PER_LINE = 3
 
 
 @dataclass(frozen=True)
@@ -178,16 +179,18 @@ def literal(value: Real) -> str:
 
 
 def glsl_function(fit: Fit) -> str:
-    """The fit as a GLSL function in Horner's form."""
-    (leading, *others), error = minimax(fit)
-    steps = [f"p * t {'-' if c < 0 else '+'} {literal(abs(c))};" for c in others]
+    """The fit as a GLSL function: Horner's form in one expression, which compiles fastest."""
+    coefficients, error = minimax(fit)
+    *outer, innermost = (literal(c) for c in reversed(coefficients))
+    terms = [outer[0], *(f"+ t * ({c}" for c in outer[1:]), f"+ t * {innermost}"]
+    rows = (" ".join(terms[i : i + TERMS_PER_LINE]) for i in range(0, len(terms), TERMS_PER_LINE))
+    horner = "\n        ".join(rows) + ")" * (len(outer) - 1)
     low, high = fit.interval
     lines = [
         f"// {fit.identity}",
         f"// Fitted for t in [{low:g}, {high:g}], to a relative error of {float(error):.1e}.",
         f"float wb_{fit.name}_polynomial(float t) {{",
-        f"    precise float p = {literal(leading)};",
-        *(f"    p = {step}" for step in steps),
+        f"    precise float p = {horner};",
         "    return p;",
         "}",
     ]
