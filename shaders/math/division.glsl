@@ -21,7 +21,7 @@ float wb_scaled_fmod(float a, float b) {
     } while (pending > 0);
     remainder += remainder < 0 ? divisor : 0;
     precise float scale = wb_remainder_scale(b);
-    precise float unit = intBitsToFloat(b_bits & 0x7F800000) * scale * 1.1920929e-7;
+    precise float unit = wb_add_exponent(scale, (b_bits >> 23) - 150);  // the last place of b
     precise float y = a_bits < b_bits ? a * scale : wb_copysign(float(remainder) * unit, a);
     return !wb_isfinite(a) || wb_isnan(b) || wb_iszero(b) ? wb_nan() : y;
 }

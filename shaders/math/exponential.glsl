@@ -84,5 +84,5 @@ float wb_logaddexp(float a, float b) {
     precise vec2 offset = float(-lift) * vec2(0.693145751953125, 1.4286068e-6);
     precise float term = wb_log1p_shifted(wb_exp_extended(vec2(gap, lost), offset), 0);
     precise float y = (high * wb_power_of_two(lift) + term) * wb_power_of_two(-lift);
-    return wb_isnan(gap) ? gap : y;
+    return wb_isnan(a) || wb_isnan(b) ? wb_nan() : y;
 }

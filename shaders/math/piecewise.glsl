@@ -1,13 +1,14 @@
 // The builtins min, max and sign drop NaN, and rounding builtins may lose the sign of zero.
 
+// Of two zeros, this and wb_max return the second.
 float wb_min(float a, float b) {
-    precise float y = wb_isnan(a) || a < b ? a : b;
-    return wb_isnan(b) ? b : y;
+    precise float y = wb_ordinal(a) < wb_ordinal(b) ? a : b;
+    return wb_isnan(a) ? a : (wb_isnan(b) ? b : y);
 }
 
 float wb_max(float a, float b) {
-    precise float y = wb_isnan(a) || a > b ? a : b;
-    return wb_isnan(b) ? b : y;
+    precise float y = wb_ordinal(a) > wb_ordinal(b) ? a : b;
+    return wb_isnan(a) ? a : (wb_isnan(b) ? b : y);
 }
 
 float wb_sign(float x) {

@@ -24,7 +24,7 @@ float wb_cbrt(float x) {
     precise float third = float(int(wb_magnitude_bits(x))) * 0.33333334;
     precise float y = intBitsToFloat(int(third) + 0x2A510000);
     y = wb_cbrt_step(wb_cbrt_step(wb_cbrt_step(y, a), a), a);
-    return wb_isfinite(x) && !wb_iszero(x) ? wb_copysign(y, x) : x;
+    return wb_isfinite(x) ? wb_copysign(wb_iszero(x) ? 0.0 : y, x) : x;
 }
 
 float wb_hypot(float a, float b) {
