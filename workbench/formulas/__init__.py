@@ -1,0 +1,23 @@
+"""Formulas: text to functions, graphs back to text, typesetting, and edits for composing."""
+
+from workbench.formulas.edits import combine, extract, replace, swap, wrap
+from workbench.formulas.errors import FormulaError
+from workbench.formulas.function import Formula, as_function, formula
+from workbench.formulas.graphs import Written, from_graph
+from workbench.formulas.vocabulary import Function, functions
+
+__all__ = [
+    "Formula",
+    "FormulaError",
+    "Function",
+    "Written",
+    "as_function",
+    "combine",
+    "extract",
+    "formula",
+    "from_graph",
+    "functions",
+    "replace",
+    "swap",
+    "wrap",
+]

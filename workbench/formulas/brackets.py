@@ -1,0 +1,193 @@
+"""Pair the brackets, and decide what each bar, brace and equals sign stands for."""
+
+from __future__ import annotations
+
+from workbench.core import limits
+from workbench.formulas.errors import FormulaError
+from workbench.formulas.syntax import Token, too_deep
+
+ENDS_OPERAND = frozenset({"NUMBER", "NAME", "CONSTANT", "CLOSE"})
+_STARTS_OPERAND = frozenset(
+    {"NUMBER", "NAME", "CONSTANT", "OPEN", "FUNCTION", "ROOT", "SQRT", "FRAC"}
+)
+_SHAPES = {
+    "(": "()",
+    "[": "[]",
+    "{": "{}",
+    "pieces": (r"\{", r"\}"),
+    "cases": (r"\begin{cases}", r"\end{cases}"),
+    "abs": (r"\left|", r"\right|"),
+    "floor": "⌊⌋",
+    "ceil": "⌈⌉",
+}
+_TERMINALS = {
+    "abs": "FENCE",
+    "floor": "FENCE",
+    "ceil": "FENCE",
+    "pieces": "PIECES",
+    "cases": "CASES",
+}
+
+
+def pair(tokens: list[Token]) -> dict[int, int]:
+    """The index of each bracket's partner, both ways."""
+    partners: dict[int, int] = {}
+    opened: list[int] = []
+    for index, token in enumerate(tokens):
+        if token.type == "OPEN":
+            opened.append(index)
+            if len(opened) > limits.FORMULA_DEPTH:
+                raise too_deep(token.start, token.end)
+        elif token.type == "CLOSE":
+            left, right = _SHAPES[token.text]
+            if not opened:
+                raise token.error(
+                    f"The closing bracket {right} has no opening one.",
+                    f"Remove it, or add {left} before it.",
+                )
+            first = opened.pop()
+            if tokens[first].text != token.text:
+                left, wanted = _SHAPES[tokens[first].text]
+                raise token.error(f"The bracket {left} is closed by {right}.", f"Use {wanted}.")
+            partners[first], partners[index] = index, first
+    if opened:
+        left, right = _SHAPES[tokens[opened[-1]].text]
+        raise tokens[opened[-1]].error(f"The bracket {left} is never closed.", f"Add {right}.")
+    return partners
+
+
+def settle(tokens: list[Token]) -> list[Token]:
+    """Give the tokens of one expression the types that the grammar knows them by."""
+    partners = pair(tokens)
+    levels: dict[int, list[int]] = {}
+    opened = [-1]
+    for index, token in enumerate(tokens):
+        if token.type == "OPEN":
+            opened.append(index)
+        elif token.type == "CLOSE":
+            opened.pop()
+        elif token.type == "BAR":
+            levels.setdefault(opened[-1], []).append(index)
+        elif token.type == "ASSIGN":
+            _settle_equals(tokens, index, opened[-1])
+        elif token.text == "&" and opened[-1] >= 0 and tokens[opened[-1]].text == "cases":
+            token.type = "COLUMN"
+    for bars in levels.values():
+        _settle_bars(tokens, bars, partners)
+    for index, token in enumerate(tokens):
+        if token.type == "FUNCTION":
+            if _opens_arguments(tokens, index + 1, partners):
+                token.type = "CALL"
+        elif token.type == "OPEN":
+            token.type = _opening_type(tokens, index, partners)
+    return [token for token in tokens if token.type != "DROPPED"]
+
+
+def _type(tokens: list[Token], index: int) -> str:
+    return tokens[index].type if 0 <= index < len(tokens) else ""
+
+
+def _settle_equals(tokens: list[Token], index: int, opening: int) -> None:
+    token = tokens[index]
+    if opening < 0 or token.text:
+        raise equation(token)
+    if _type(tokens, index - 1) == "KEYWORD":
+        token.type = "DROPPED"
+    else:
+        token.type, token.text = "COMPARE", "=="
+
+
+def equation(token: Token) -> FormulaError:
+    return token.error(
+        "This is an equation, not a function.",
+        "Write one side alone, or the difference of the two. To compare them, use ==.",
+    )
+
+
+def _opens_arguments(tokens: list[Token], index: int, partners: dict[int, int]) -> bool:
+    """Whether a bracket follows a function's name and any power or base that it carries."""
+    while _type(tokens, index) in ("POWER", "BASE"):
+        index += 2 if _type(tokens, index + 1) == "SIGN" else 1
+        index = max(index, partners.get(index, index)) + 1
+    return _type(tokens, index) == "OPEN" and tokens[index].text in ("(", "[", "{")
+
+
+def _opening_type(tokens: list[Token], index: int, partners: dict[int, int]) -> str:
+    token, before = tokens[index], _type(tokens, index - 1)
+    if token.text == "[" and before == "SQRT":
+        return "INDEX"
+    if token.text == "[" and before == "NAME" and partners[index] == index + 2:
+        if tokens[index + 1].text.isdigit():
+            raise token.error("A formula cannot index.", "Use x, y and z for the coordinates.")
+        return "OPEN"
+    if token.text == "{" and before not in ("POWER", "BASE", "FRAC", "SQRT", "CALL"):
+        # Braces group in LaTeX, and hold the pieces of a function as typed into Desmos.
+        at = index + 1
+        while at < partners[index]:
+            if tokens[at].type == "QUESTION":
+                break
+            if tokens[at].type in ("COMPARE", "COLON"):
+                return "PIECES"
+            at = max(at, partners.get(at, at)) + 1
+    return _TERMINALS.get(token.text, "OPEN")
+
+
+def _settle_bars(tokens: list[Token], bars: list[int], partners: dict[int, int]) -> None:
+    """Make each bar of one bracket level open an absolute value, close one, or mean `or`."""
+
+    def after_operand(index: int) -> bool:
+        return _type(tokens, index - 1) in ENDS_OPERAND
+
+    def is_condition(bracket: int) -> bool:
+        first, last = sorted((bracket, partners.get(bracket, bracket)))
+        return any(token.type == "COMPARE" for token in tokens[first:last])
+
+    # A bar between two operands, as in |x - 2|y||, closes unless an opening one would be missing.
+    between = {i for i in bars if after_operand(i) and _type(tokens, i + 1) in _STARTS_OPERAND}
+    forced = set()
+    for index in bars:
+        if index - 1 in forced or not (after_operand(index) or _type(tokens, index - 1) == "BAR"):
+            forced.add(index)
+    missing = len(bars) // 2 - len(forced)
+    opened: list[int] = []
+    for index in bars:
+        token = tokens[index]
+        if token.type != "BAR":
+            continue
+        could_open = index in between
+        between.discard(index)
+        if after_operand(index) and not opened:
+            following = tokens[index + 1] if index + 1 < len(tokens) else token
+            if following.type == "BAR" and following.start == token.end:
+                spaced = index + 2 < len(tokens) and tokens[index + 2].start > following.end
+                if (
+                    spaced
+                    or index + 1 == bars[-1]
+                    or is_condition(index - 1)
+                    or _compares(tokens, index)
+                ):
+                    token.type, token.text, token.end = "OR", "or", following.end
+                    following.type = "DROPPED"
+                    missing -= 1
+                    continue
+            elif following is not token and (
+                (index == bars[-1] and _compares(tokens, index))
+                or (is_condition(index - 1) and is_condition(index + 1))
+            ):
+                token.type = "OR"
+                continue
+        if after_operand(index) and opened and not (could_open and len(between) < missing):
+            token.type, token.text = "CLOSE", "abs"
+            first = opened.pop()
+            partners[first], partners[index] = index, first
+        else:
+            token.type, token.text = "OPEN", "abs"
+            missing -= index not in forced
+            opened.append(index)
+    if opened:
+        raise tokens[opened[-1]].error("The bar | is never closed.", "Add |, or use abs(...).")
+
+
+def _compares(tokens: list[Token], index: int) -> bool:
+    """Whether the few tokens before `index` end a comparison."""
+    return any(token.type == "COMPARE" for token in tokens[max(0, index - 4) : index])

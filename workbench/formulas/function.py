@@ -1,0 +1,154 @@
+"""A formula as a Python function."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import keyword
+from collections.abc import Callable
+from typing import Any
+
+from workbench.core import registry
+from workbench.core.tensor import Tensor, TensorLike
+from workbench.formulas import typeset
+from workbench.formulas.evaluate import Plan
+from workbench.formulas.parser import parse
+
+
+class Formula:
+    """A formula that has been read. Call it with variables by position and parameters by name.
+
+    >>> f = wb.formula("a x^2 + b")
+    >>> f.text, f.variables, f.parameters
+    ('a x^2 + b', ('x',), ('a', 'b'))
+    >>> f([1, 2], a=3.0)
+    Tensor([ 4., 13.], dtype=float32)
+    """
+
+    __slots__ = ("__weakref__", "_plan", "_program", "_text")
+
+    def __init__(self, text: str) -> None:
+        self._program = parse(text)
+        self._text = text
+        self._plan: tuple[int, Plan] | None = None
+
+    @property
+    def text(self) -> str:
+        """The formula as it was written."""
+        return self._text
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """x, y and z as far as they appear, or the names in a head such as `f(t) =`."""
+        return self._program.variables
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """All other names, in alphabetical order. Each is 1.0 unless it is given."""
+        return self._program.parameters
+
+    def __call__(self, /, *variables: TensorLike, **parameters: TensorLike) -> Tensor:
+        names = self.variables
+        if len(variables) > len(names):
+            hint = (
+                f" Pass parameters by name, as in {self.parameters[0]}=2.0."
+                if self.parameters
+                else ""
+            )
+            raise TypeError(
+                f"The formula is a function of {', '.join(names)}, but got {len(variables)} "
+                f"arguments by position.{hint}"
+            )
+        arguments = dict(zip(names, variables, strict=False))
+        for name, value in parameters.items():
+            if name in arguments:
+                raise TypeError(f"The formula got two values for {name}.")
+            if name not in self.parameters and name not in names:
+                raise TypeError(self._no_such_parameter(name))
+            arguments[name] = value
+        if missing := [name for name in names if name not in arguments]:
+            raise TypeError(f"The formula needs a value for {', '.join(missing)}.")
+        epoch = registry.epoch()
+        if self._plan is None or self._plan[0] != epoch:
+            self._plan = epoch, Plan(self._program, self._text)
+        return self._plan[1].run(arguments)
+
+    def _no_such_parameter(self, name: str) -> str:
+        close = difflib.get_close_matches(name, self.parameters, n=1)
+        has = f"It has {', '.join(self.parameters) or 'none'}."
+        return f"The formula has no parameter {name}. " + (
+            f"Did you mean {close[0]}?" if close else has
+        )
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        make = inspect.Parameter
+        reserved = any(map(keyword.iskeyword, self.variables))
+        kind = make.POSITIONAL_ONLY if reserved else make.POSITIONAL_OR_KEYWORD
+        entries = [make(name, kind) for name in self.variables]
+        named = [name for name in self.parameters if not keyword.iskeyword(name)]
+        entries += [make(name, make.KEYWORD_ONLY, default=1.0) for name in named]
+        if len(named) < len(self.parameters):  # lambda can only be passed as **{"lambda": 2}
+            rest = "others"
+            while rest in (*self.variables, *named):
+                rest += "_"
+            entries.append(make(rest, make.VAR_KEYWORD))
+        return inspect.Signature(entries)
+
+    def mathml(self) -> str:
+        """A `<math>` element. Each part has `data-start` and `data-end`, its span of `text`."""
+        return typeset.mathml(self._program)
+
+    def latex(self) -> str:
+        """LaTeX for math mode, without dollar signs."""
+        return typeset.latex(self._program)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formula) and other._text == self._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formula, (self._text,)
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"formula({self._text!r})"
+
+    def _repr_latex_(self) -> str:
+        # JupyterLab strips MathML from untrusted output, and GitHub draws only LaTeX.
+        return f"$\\displaystyle {self.latex()}$"
+
+
+def formula(text: str | Formula) -> Formula:
+    """Read a formula as people type or paste it: Python, JavaScript, GLSL, Unicode or LaTeX.
+
+    Text that is wrong or ambiguous raises `FormulaError`. It is never passed to `eval`.
+
+    >>> f = wb.formula("a sin(2x) + x^2")
+    >>> f.variables, f.parameters
+    (('x',), ('a',))
+    >>> wb.grad(f)(0.0, a=3.0)
+    Tensor(6., dtype=float32)
+    """
+    return text if isinstance(text, Formula) else Formula(text)
+
+
+def as_function(f: str | Callable[..., Any]) -> Callable[..., Any]:
+    """A formula string as a `Formula`, and a callable as it is.
+
+    >>> from workbench.formulas import as_function
+    >>> as_function("x^2"), as_function(abs)
+    (formula('x^2'), <built-in function abs>)
+    """
+    if isinstance(f, str):
+        return Formula(f)
+    if callable(f):
+        return f
+    hint = " Pass the function itself, not its result." if hasattr(f, "shape") else ""
+    raise TypeError(
+        f'Expected a function or a formula such as "x^2", not {type(f).__name__}.{hint}'
+    )

@@ -1,0 +1,281 @@
+"""The functions that a formula may call: the ops, a few made of them, and other names for both."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from workbench import ops
+from workbench.core import registry
+from workbench.core.convert import literal
+from workbench.core.dispatch import apply
+from workbench.core.tensor import Tensor
+from workbench.ops import activations
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function of the formula language. `arity` is the number of arguments that it needs.
+
+    >>> from workbench.formulas import functions
+    >>> clamp = next(f for f in functions() if f.name == "clamp")
+    >>> clamp.arity, clamp.usage, clamp.description
+    (3, 'clamp(x, min, max)', 'x held between min and max.')
+    """
+
+    name: str
+    arity: int
+    description: str
+    inputs: tuple[str, ...] = field(repr=False)
+    build: Callable[..., Tensor] = field(repr=False)
+    defaults: Mapping[str, float] = field(default_factory=dict, repr=False, hash=False)
+    variadic: bool = field(default=False, repr=False)
+    conditions: int = field(default=0, repr=False)  # how many leading arguments are truths
+    takes_number: bool = field(default=False, repr=False)  # a literal second argument stays one
+
+    @property
+    def usage(self) -> str:
+        """A call with its arguments named."""
+        return f"{self.name}({', '.join(self.inputs)}{', ...' * self.variadic})"
+
+    def accepts(self, count: int) -> bool:
+        """Whether it can take this many arguments."""
+        return count >= self.arity and (self.variadic or count <= len(self.inputs))
+
+
+def _like(value: Tensor | float, x: Tensor) -> Tensor:
+    return value if isinstance(value, Tensor) else literal(value, x.dtype, x.device)
+
+
+def _log(x: Tensor, base: Tensor | float | None = None) -> Tensor:
+    if base is None:
+        return ops.log(x)
+    if not isinstance(base, Tensor) and base in (2, 10):
+        return ops.log2(x) if base == 2 else ops.log10(x)
+    return ops.log(x) / ops.log(_like(base, x))
+
+
+def _root(x: Tensor, n: Tensor | float) -> Tensor:
+    if not isinstance(n, Tensor) and n == 2:
+        return ops.sqrt(x)
+    exponent = 1 / _like(n, x)
+    if not isinstance(n, Tensor) and n % 2 != 1:
+        return ops.pow(x, exponent)
+    mirrored = x < 0 if not isinstance(n, Tensor) else ops.logical_and(x < 0, n % 2 == 1)
+    return ops.where(mirrored, -ops.pow(-x, exponent), ops.pow(x, exponent))
+
+
+def _gelu(x: Tensor, approximate: Tensor | float = 0) -> Tensor:
+    if isinstance(approximate, Tensor):
+        return ops.where(
+            approximate != 0, activations.gelu(x, approximate=True), activations.gelu(x)
+        )
+    return activations.gelu(x, approximate=bool(approximate))
+
+
+def _heaviside(x: Tensor, at_zero: Tensor | float = 0.5) -> Tensor:
+    return ops.where(x == 0, at_zero, (ops.sign(x) + 1) / 2)
+
+
+def _folded(name: str) -> Callable[..., Tensor]:
+    return lambda *values: functools.reduce(getattr(ops, name), values)
+
+
+def _function(usage: str, description: str, build: Any = None, **more: Any) -> Function:
+    """`usage` is as in `elu(x, alpha=1)`; `?` marks an optional input, and `...` any number."""
+    name, _, rest = usage.rstrip(")").partition("(")
+    parts = [part.partition("=") for part in rest.split(", ") if part != "..."]
+    return Function(
+        name,
+        sum(not (default or input.endswith("?")) for input, _, default in parts),
+        description,
+        tuple(input.rstrip("?") for input, _, _ in parts),
+        build or getattr(ops, name, None) or getattr(activations, name),
+        {input: float(default) for input, _, default in parts if default},
+        variadic=rest.endswith("..."),
+        **more,
+    )
+
+
+_OPS = [
+    _function("abs(x)", "Absolute value."),
+    _function("acos(x)", "Inverse cosine, in radians."),
+    _function("acosh(x)", "Inverse hyperbolic cosine."),
+    _function("asin(x)", "Inverse sine, in radians."),
+    _function("asinh(x)", "Inverse hyperbolic sine."),
+    _function(
+        "atan(y, x?)",
+        "Inverse tangent, in radians; with two arguments, atan2.",
+        lambda y, x=None: ops.atan(y) if x is None else ops.atan2(y, x),
+    ),
+    _function("atan2(y, x)", "The angle of the point (x, y), from -pi to pi."),
+    _function("atanh(x)", "Inverse hyperbolic tangent."),
+    _function("ceil(x)", "Round up."),
+    _function(
+        "clamp(x, min=-inf, max=inf)", "x held between min and max.", lambda *a: ops.clamp(*a)
+    ),
+    _function("copysign(x, y)", "The size of x with the sign of y."),
+    _function("cos(x)", "Cosine, in radians."),
+    _function("cosh(x)", "Hyperbolic cosine."),
+    _function("elu(x, alpha=1)", "Exponential linear unit."),
+    _function("erf(x)", "The error function."),
+    _function("erfc(x)", "1 - erf(x), accurate for large x."),
+    _function("exp(x)", "e to the power x."),
+    _function("expm1(x)", "exp(x) - 1, accurate near 0."),
+    _function("floor(x)", "Round down."),
+    _function("fract(x)", "x - floor(x)."),
+    _function("gelu(x, approximate=0)", "Gaussian error linear unit.", _gelu, takes_number=True),
+    _function("hypot(x, y, ...)", "Length of a vector, without overflow.", _folded("hypot")),
+    _function("leaky_relu(x, alpha?)", "x where it is positive, and alpha x elsewhere."),
+    _function("log(x, base?)", "Natural logarithm, or that to a base.", _log, takes_number=True),
+    _function("log10(x)", "Logarithm to base 10."),
+    _function("log1p(x)", "log(1 + x), accurate near 0."),
+    _function("log2(x)", "Logarithm to base 2."),
+    _function("logaddexp(a, b)", "log(exp(a) + exp(b)), without overflow."),
+    _function("max(a, b, ...)", "The largest argument.", _folded("maximum")),
+    _function("min(a, b, ...)", "The smallest argument.", _folded("minimum")),
+    _function("mix(a, b, t)", "From a at t = 0 to b at t = 1, in a straight line."),
+    _function("mod(a, b)", "Remainder, with the sign of b.", ops.remainder),
+    _function("pow(x, y)", "x to the power y.", takes_number=True),
+    _function("reciprocal(x)", "1 / x."),
+    _function("relu(x)", "max(x, 0)."),
+    _function("relu6(x)", "x held between 0 and 6."),
+    _function("round(x)", "The nearest integer; halves go to the even one."),
+    _function("rsqrt(x)", "1 / sqrt(x)."),
+    _function("selu(x)", "Scaled exponential linear unit."),
+    _function("sigmoid(x)", "1 / (1 + exp(-x))."),
+    _function("sign(x)", "-1, 0 or 1."),
+    _function("silu(x)", "x sigmoid(x)."),
+    _function("sin(x)", "Sine, in radians."),
+    _function("sinh(x)", "Hyperbolic sine."),
+    _function("smoothstep(edge0, edge1, x)", "A smooth rise from 0 at edge0 to 1 at edge1."),
+    _function("softplus(x)", "log(1 + exp(x)), without overflow."),
+    _function("sqrt(x)", "Square root."),
+    _function("square(x)", "x times x."),
+    _function("step(edge, x)", "0 below the edge, and 1 from there on."),
+    _function("tan(x)", "Tangent, in radians."),
+    _function("tanh(x)", "Hyperbolic tangent."),
+    _function("trunc(x)", "Round toward 0."),
+    _function("where(condition, a, b)", "a where the condition holds, else b.", conditions=1),
+]
+
+# These give way to an op that a user registers under the same name.
+_EXTRAS = [
+    _function("cbrt(x)", "Real cube root.", lambda x: _root(x, 3)),
+    _function("cot(x)", "1 / tan(x).", lambda x: 1 / ops.tan(x)),
+    _function("coth(x)", "1 / tanh(x).", lambda x: 1 / ops.tanh(x)),
+    _function("csc(x)", "1 / sin(x).", lambda x: 1 / ops.sin(x)),
+    _function("csch(x)", "1 / sinh(x).", lambda x: 1 / ops.sinh(x)),
+    _function("degrees(x)", "Radians to degrees.", lambda x: x * (180 / math.pi)),
+    _function("exp2(x)", "2 to the power x.", lambda x: ops.pow(_like(2.0, x), x)),
+    _function("float(x)", "x as a number: a condition gives 0 or 1.", lambda x: x),
+    _function("heaviside(x, at_zero=0.5)", "0 below 0, and 1 above it.", _heaviside),
+    _function("radians(x)", "Degrees to radians.", lambda x: x * (math.pi / 180)),
+    _function("root(x, n)", "Real nth root.", _root, takes_number=True),
+    _function("saturate(x)", "x held between 0 and 1.", lambda x: ops.clamp(x, 0.0, 1.0)),
+    _function("sec(x)", "1 / cos(x).", lambda x: 1 / ops.cos(x)),
+    _function("sech(x)", "1 / cosh(x).", lambda x: 1 / ops.cosh(x)),
+]
+
+_ALIASES = {
+    "abs": "fabs absolute",
+    "acos": "arccos",
+    "acosh": "arccosh arcosh",
+    "asin": "arcsin",
+    "asinh": "arcsinh arsinh",
+    "atan": "arctan",
+    "atan2": "arctan2",
+    "atanh": "arctanh artanh",
+    "ceil": "ceiling",
+    "clamp": "clip clipbyvalue",
+    "degrees": "rad2deg",
+    "floordiv": "floor_divide",
+    "leaky_relu": "leakyrelu",
+    "log": "ln",
+    "logicaland": "logical_and",
+    "logicalnot": "logical_not",
+    "logicalor": "logical_or",
+    "logicalxor": "logical_xor",
+    "max": "maximum",
+    "min": "minimum",
+    "mix": "lerp",
+    "mod": "remainder",
+    "neg": "negative",
+    "notequal": "not_equal",
+    "greaterequal": "greater_equal",
+    "lessequal": "less_equal",
+    "pow": "power",
+    "radians": "deg2rad",
+    "realdiv": "divide",
+    "round": "rint roundeven",
+    "rsqrt": "inversesqrt",
+    "sigmoid": "expit logistic",
+    "sign": "sgn",
+    "silu": "swish",
+    "stopgradient": "stop_gradient",
+    "sub": "subtract",
+    "where": "select",
+}
+# Ops whose function above does more than apply them, or that need an attribute.
+_NOT_APPLIED = {
+    "Atan",
+    "Cast",
+    "ClipByValue",
+    "Hypot",
+    "Log",
+    "Maximum",
+    "Minimum",
+    "Pow",
+    "Select",
+}
+
+
+def _registered(op: registry.OpConfig, known: Function | None) -> Function:
+    build = functools.partial(apply, op.name)
+    count = len(op.inputs)
+    if known is not None and known.arity == count == len(known.inputs):
+        return replace(known, build=build)
+    description = op.description.strip().partition("\n")[0] or f"The op {op.name}."
+    # The binary ops' descriptions use the array API's names for their inputs.
+    inputs = ("x1", "x2") if count == 2 and "x1" in description else op.inputs
+    return Function(
+        op.name.lower(),
+        count,
+        description,
+        tuple(name.lstrip("*") for name in inputs),
+        build,
+        variadic=op.variadic,
+        conditions=count if op.accepts.kinds == "b" else 0,
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _vocabulary(epoch: int) -> Mapping[str, Function]:
+    table = {function.name: function for function in (*_OPS, *_EXTRAS)}
+    table["clamp"] = replace(table["clamp"], arity=3)  # one bound alone must go by name
+    for op in list(registry.op_table.values()):
+        on_numbers = "f" in op.accepts.kinds or op.accepts.kinds == "b"
+        if op.elementwise and on_numbers and op.name not in _NOT_APPLIED:
+            table[op.name.lower()] = _registered(op, table.get(op.name.lower()))
+    for name, aliases in _ALIASES.items():
+        for alias in aliases.split() if name in table else ():
+            table.setdefault(alias, table[name])
+    return table
+
+
+def vocabulary() -> Mapping[str, Function]:
+    """Every function under each of its lower-case names, as the registry stands."""
+    return _vocabulary(registry.epoch())
+
+
+def functions() -> list[Function]:
+    """The functions that a formula may call, by name, with users' ops and without aliases.
+
+    >>> from workbench.formulas import functions
+    >>> [(f.name, f.arity, f.description) for f in functions()][0]
+    ('abs', 1, 'Absolute value.')
+    """
+    return [function for name, function in sorted(vocabulary().items()) if function.name == name]
