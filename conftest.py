@@ -1,0 +1,58 @@
+"""Fixtures for the tests and for the examples in docstrings."""
+
+import os
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.core import registry
+from workbench.core.devices import get_backend
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if isinstance(item, pytest.DoctestItem) and "glsl" in item.dtest.docstring:
+            item.add_marker(pytest.mark.gl)
+
+
+def _require(backend):
+    try:
+        get_backend(backend).require()
+    except wb.BackendError as error:
+        # A driver may lack one stage (macOS has no compute), but CI must have a driver.
+        if os.environ.get("CI") and "glsl" not in wb.backends():
+            pytest.fail(str(error))
+        pytest.skip(str(error))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gl"):
+        _require("glsl")
+    for value in getattr(getattr(item, "callspec", None), "params", {}).values():
+        if isinstance(value, str) and value in ("glsl-compute", "glsl-fragment"):
+            _require(value)
+
+
+@pytest.fixture(autouse=True)
+def _isolated_registries(doctest_namespace):
+    doctest_namespace.update(wb=wb, np=np)
+    with registry.sandbox():
+        yield
+
+
+STAGES = [pytest.param(name, marks=pytest.mark.gl) for name in ("glsl-compute", "glsl-fragment")]
+
+
+@pytest.fixture(params=["cpu", *STAGES])
+def backend(request):
+    """Runs the test on `cpu` and on both stages, each as the default device."""
+    with wb.use_backend(request.param):
+        yield request.param
+
+
+@pytest.fixture(params=STAGES)
+def stage(request):
+    """Runs the test on both stages, each as the default device."""
+    with wb.use_backend(request.param):
+        yield request.param

@@ -1,0 +1,1 @@
+"""Tensors, registries, tracing and graphs: what every other layer stands on."""

@@ -1,0 +1,97 @@
+"""Dtypes are NumPy's; promotion is JAX's, so that every backend gives the same dtype."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.core.errors import DTypeError, about, located
+
+DType = np.dtype[Any]
+
+BOOL: DType = np.dtype("bool")
+INT32: DType = np.dtype("int32")
+FLOAT32: DType = np.dtype("float32")
+FLOAT64: DType = np.dtype("float64")
+COMPLEX64: DType = np.dtype("complex64")
+
+ALL = frozenset(
+    np.dtype(code)
+    for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+)
+DEFAULT_OF_KIND = {"b": BOOL, "i": INT32, "u": INT32, "f": FLOAT32, "c": COMPLEX64}
+# Exact types only: np.float64 subclasses float, and is not weak.
+WEAK_KINDS: dict[type, str] = {bool: "b", int: "i", float: "f", complex: "c"}
+_RANK = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+
+
+class Accepts(NamedTuple):
+    """The dtype kinds that an op computes in, and what lower kinds are lifted to, if anything."""
+
+    kinds: str
+    lifted_to: DType | None = None
+
+    def working_dtype(self, op: str, dtype: DType) -> DType:
+        if dtype.kind in self.kinds:
+            return dtype
+        lifted = self.lifted_to
+        if lifted is not None and (lifted == BOOL or _RANK[dtype.kind] < _RANK[lifted.kind]):
+            return lifted
+        words = {"b": "bool", "i": "integer", "f": "real float", "c": "complex"}
+        wanted = " or ".join(words[kind] for kind in self.kinds if kind in words)
+        raise DTypeError(about(op, f"takes {wanted} tensors, not {dtype}"))
+
+
+ANY = Accepts("biufc")
+ORDERED = Accepts("biuf")
+NUMBERS = Accepts("iufc", INT32)
+REALS = Accepts("iuf", INT32)
+FLOATS = Accepts("fc", FLOAT32)
+REAL_FLOATS = Accepts("f", FLOAT32)
+BITS = Accepts("biu")
+INTEGERS = Accepts("iu", INT32)
+TRUTHS = Accepts("b", BOOL)
+
+
+def as_dtype(dtype: Any) -> DType:
+    """A supported NumPy dtype. Python's own number types mean the defaults."""
+    if isinstance(dtype, type) and dtype in WEAK_KINDS:
+        return DEFAULT_OF_KIND[WEAK_KINDS[dtype]]
+    try:
+        found = np.dtype(dtype).newbyteorder("=")
+    except TypeError:
+        raise DTypeError(located(f"{dtype!r} is not a dtype.")) from None
+    if found not in ALL:
+        raise DTypeError(located(f"Tensors hold bools and numbers; {found} is not supported."))
+    return np.dtype(found.name)
+
+
+@cache
+def promote_pair(a: DType, b: DType) -> DType:
+    low, high = sorted((a, b), key=lambda dtype: _RANK[dtype.kind])
+    if _RANK[low.kind] < 2 <= _RANK[high.kind]:
+        return high
+    both = np.promote_types(a, b)
+    # No integer holds both uint64 and a signed integer.
+    return FLOAT32 if both.kind == "f" and high.kind in "iu" else both
+
+
+def promote(strong: Iterable[DType], weak_kinds: Iterable[str] = ()) -> DType:
+    """The common dtype. A weak kind, that of a Python scalar, counts only if it is higher."""
+    result = BOOL
+    for dtype in strong:
+        result = promote_pair(result, dtype)
+    for kind in weak_kinds:
+        if _RANK[kind] > _RANK[result.kind]:
+            result = promote_pair(result, DEFAULT_OF_KIND[kind])
+    return result
+
+
+def extremes(dtype: DType) -> tuple[Any, Any]:
+    """The lowest and highest values of a real dtype, as Python scalars."""
+    if dtype.kind in "iu":
+        return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+    return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)

@@ -1,0 +1,207 @@
+"""A function as a graph of named kernels. Everything that the user sees is a view of one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from workbench.core import hooks, tree
+from workbench.core.convert import as_tensor, device_of, move
+from workbench.core.dtypes import DType
+from workbench.core.errors import ShapeError
+from workbench.core.origin import Origin
+from workbench.core.registry import get_op
+from workbench.core.shapes import Shape
+from workbench.core.tensor import Literal, Tensor, TensorLike
+from workbench.core.tracing import run
+
+INPUT = "Input"  # attrs: name
+CONSTANT = "Constant"  # attrs: value, a Tensor
+_NO_ORIGIN = Origin()
+
+
+class Node:
+    """One op applied to earlier nodes. Nodes are immutable and compare by identity."""
+
+    __slots__ = ("attrs", "dtype", "inputs", "op", "origin", "shape")
+
+    def __init__(
+        self,
+        op: str,
+        inputs: tuple[Node, ...],
+        attrs: Mapping[str, Any],
+        shape: Shape,
+        dtype: DType,
+        origin: Origin = _NO_ORIGIN,
+    ) -> None:
+        self.op = op
+        self.inputs = inputs
+        self.attrs = attrs
+        self.shape = shape
+        self.dtype = dtype
+        self.origin = origin
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.op in (INPUT, CONSTANT)
+
+    @property
+    def literal(self) -> Any:
+        """The unrounded Python number, if this is a scalar constant; otherwise None."""
+        value = self.attrs["value"] if self.op == CONSTANT else None
+        return value.value if isinstance(value, Literal) else None
+
+    @property
+    def label(self) -> str:
+        """The op's name, with that of the composite that it is part of."""
+        composite = self.origin.composite
+        return self.op if composite is None else f"{self.op} in {composite.name}"
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {self.dtype}{list(self.shape)}>"
+
+
+def ancestors(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
+    """The roots and all that they need, inputs first, stopping at the known nodes."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, ready = stack.pop()
+        if ready:
+            order.append(node)
+        elif node not in seen and node not in known:
+            seen.add(node)
+            stack.append((node, True))
+            stack.extend((parent, False) for parent in reversed(node.inputs))
+    return order
+
+
+def attrs_key(attrs: Mapping[str, Any]) -> str:
+    """Equal for equal attributes. By spelling, since 0.0 == -0.0 and 1 == True."""
+    return (
+        repr([(name, _spelling(value)) for name, value in sorted(attrs.items())]) if attrs else ""
+    )
+
+
+def _spelling(value: Any) -> Any:
+    # An array's repr leaves elements and digits out.
+    if hasattr(value, "__array__"):
+        array = value.__array__()
+        return array.dtype, array.shape, array.tobytes()
+    return [_spelling(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def evaluate_node(node: Node, inputs: Sequence[Tensor], device: str) -> Tensor:
+    """Run one node that is not an input, on tensors of the shapes and dtypes that it expects."""
+    if node.op == CONSTANT:
+        return move(node.attrs["value"], device)
+    return run(get_op(node.op), inputs, node.attrs, node.shape, node.dtype, device)
+
+
+class Graph:
+    """What `wb.trace` returns: `inputs`, `outputs`, and the `nodes` between them, in order.
+
+    >>> print(wb.trace(lambda x: wb.sin(x) * 2, 1.0))
+    x = Input            float32[]
+    t0 = Sin(x)          float32[]
+    t1 = Multiply(t0, 2) float32[]
+    return t1
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Node],
+        outputs: Sequence[Node],
+        structure: tree.Structure | None = None,
+        *,
+        device: str = "cpu",
+        reads_values: bool = False,
+        order: Iterable[Node] | None = None,
+    ) -> None:
+        self.inputs = tuple(inputs)
+        self.outputs = tuple(outputs)
+        # How the function nested its results.
+        self.structure = structure or tree.flatten(self.outputs)[1]
+        self.device = device
+        # Whether Python's `if` or `while` looked at an input, so other inputs need a new trace.
+        self.reads_values = reads_values
+        needed = ancestors([*self.inputs, *self.outputs])
+        if order is not None:
+            live = set(needed)
+            needed = [node for node in order if node in live]
+        self.nodes = tuple(needed)
+
+    def with_outputs(self, outputs: Sequence[Node]) -> Graph:
+        """The part of this graph that computes these nodes."""
+        return Graph(
+            self.inputs,
+            outputs,
+            device=self.device,
+            reads_values=self.reads_values,
+            order=self.nodes,
+        )
+
+    def evaluate(
+        self,
+        *args: TensorLike,
+        device: str | None = None,
+        run_node: Callable[[Node, Sequence[Tensor], str], Tensor] = evaluate_node,
+    ) -> dict[Node, Tensor]:
+        """Every node's value, computed op by op from one argument for each input."""
+        device = device or device_of(args)
+        values = {}
+        for node, arg in zip(self.inputs, args, strict=True):
+            tensor = move(as_tensor(arg, device), device)
+            if tensor.shape != node.shape:
+                name = node.attrs["name"]
+                raise ShapeError(f"{name} was traced with shape {node.shape}, not {tensor.shape}.")
+            values[node] = tensor.astype(node.dtype)
+        for node in self.nodes:
+            if node.op != INPUT:
+                values[node] = run_node(node, [values[parent] for parent in node.inputs], device)
+        return values
+
+    @cached_property
+    def names(self) -> dict[Node, str]:
+        """Inputs by their own names, numbers as they are, t0... forward and d0... backward."""
+        taken = {node.attrs["name"] for node in self.inputs}
+        counts = {"c": 0, "t": 0, "d": 0}
+        names = {}
+        for node in self.nodes:
+            if node.op == INPUT:
+                names[node] = node.attrs["name"]
+            elif node.literal is not None:
+                names[node] = f"{node.literal:.7g}" if node.dtype.kind == "f" else str(node.literal)
+            else:
+                prefix = "c" if node.op == CONSTANT else "d" if node.origin.forward else "t"
+                while (name := f"{prefix}{counts[prefix]}") in taken:
+                    counts[prefix] += 1
+                taken.add(name)
+                names[node] = name
+        return names
+
+    def _call_text(self, node: Node) -> str:
+        if node.is_leaf:
+            return f"{self.names[node]} = {node.op}"
+        arguments = [self.names[parent] for parent in node.inputs]
+        arguments += [f"{name}={value}" for name, value in node.attrs.items()]
+        return f"{self.names[node]} = {node.op}({', '.join(arguments)})"
+
+    def __str__(self) -> str:
+        calls = {node: self._call_text(node) for node in self.nodes if node.literal is None}
+        width = min(max(map(len, calls.values()), default=0), 48)
+        lines = []
+        for node, call in calls.items():
+            _, composite, forward = node.origin
+            notes = [f"back through {forward.op}"] if forward else []
+            notes += [f"in {composite.name}"] if composite else []
+            comment = f"  # {' '.join(notes)}" if notes else ""
+            lines.append(f"{call:<{width}} {node.dtype}{list(node.shape)}{comment}")
+        return "\n".join([*lines, "return " + ", ".join(self.names[out] for out in self.outputs)])
+
+    __repr__ = __str__
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return hooks.mimebundle(self)

@@ -1,0 +1,22 @@
+"""Every limit on what a user may ask for. docs/limits.md explains them."""
+
+FORMULA_LENGTH = 10_000
+FORMULA_DEPTH = 200
+GRAPH_NODES = 500_000
+DERIVATIVE_ORDER = 8
+PLOT_POINTS = 100_000
+EXACT_PRECISION_BITS = 8_192
+
+
+class LimitError(ValueError):
+    """A request is past one of the stated limits.
+
+    >>> wb.derivative(wb.sin, order=99)
+    Traceback (most recent call last):
+    workbench.core.limits.LimitError: The derivative order is 99; the limit is 8.
+    """
+
+
+def check(what: str, amount: int, limit: int) -> None:
+    if amount > limit:
+        raise LimitError(f"{what} is {amount:,}; the limit is {limit:,}.")

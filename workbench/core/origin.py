@@ -1,0 +1,126 @@
+"""Where a node came from: a span of a formula or a line of Python, and by which route."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from workbench.core.state import state
+
+if TYPE_CHECKING:
+    from workbench.core.graph import Node
+
+_LIBRARY_FOLDERS = (
+    os.path.dirname(os.path.dirname(__file__)) + os.sep,
+    os.path.dirname(np.__file__) + os.sep,
+)
+
+
+class Span(NamedTuple):
+    """The characters `text[start:end]` of a formula."""
+
+    text: str
+    start: int
+    end: int
+
+    @property
+    def code(self) -> str:
+        return self.text[self.start : self.end]
+
+    @property
+    def place(self) -> str:
+        return f"formula, characters {self.start + 1} to {self.end}"
+
+    def __str__(self) -> str:
+        return f"{self.code}    ({self.place})"
+
+
+class Line(NamedTuple):
+    """A line of the user's Python."""
+
+    filename: str
+    number: int
+
+    @property
+    def code(self) -> str:
+        return linecache.getline(self.filename, self.number).strip()
+
+    @property
+    def place(self) -> str:
+        ipython = sys.modules.get("IPython")
+        shell = ipython.get_ipython() if ipython else None
+        cell = shell.compile.format_code_name(self.filename) if shell else None
+        name = f"cell {cell[1]}" if cell else os.path.basename(self.filename)
+        return f"{name}, line {self.number}"
+
+    def __str__(self) -> str:
+        return f"{self.code}    ({self.place})".lstrip()
+
+
+Source = Span | Line
+
+
+class Composite:
+    """One call of an op that is made of other ops. All the nodes of that call share it.
+
+    `inputs` holds, for each positional argument, its node, or the argument if it has none.
+    """
+
+    __slots__ = ("inputs", "name", "options", "output")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.inputs: tuple[object, ...] = ()
+        self.options: dict[str, object] = {}
+        self.output: Node | None = None
+
+
+class Origin(NamedTuple):
+    """A backward node has the source and composite of the `forward` node whose rule made it."""
+
+    source: Source | None = None
+    composite: Composite | None = None
+    forward: Node | None = None
+
+
+def current_source() -> Source | None:
+    """The formula span being evaluated, or else the innermost line that is the user's."""
+    if state.source is not None:
+        return state.source
+    frame = sys._getframe(1)
+    while frame.f_code.co_filename.startswith(_LIBRARY_FOLDERS):
+        if frame.f_back is None:
+            return None
+        frame = frame.f_back
+    return Line(frame.f_code.co_filename, frame.f_lineno)
+
+
+def current() -> Origin:
+    return Origin(current_source(), state.composite, state.forward)
+
+
+@contextmanager
+def at(source: Source) -> Iterator[None]:
+    """Give this source to the nodes made inside."""
+    outer, state.source = state.source, source
+    try:
+        yield
+    finally:
+        state.source = outer
+
+
+@contextmanager
+def restored(origin: Origin) -> Iterator[None]:
+    """Give this whole origin to the nodes made inside."""
+    outer = state.source, state.composite, state.forward
+    state.source, state.composite, state.forward = origin
+    try:
+        yield
+    finally:
+        state.source, state.composite, state.forward = outer

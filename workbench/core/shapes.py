@@ -1,0 +1,49 @@
+"""Checks on shapes and axes, with errors that name the op."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.core.errors import AxisError, ShapeError, about
+
+Shape = tuple[int, ...]
+Axes = int | Sequence[int] | None
+
+
+def broadcast(op: str, shapes: Sequence[Shape]) -> Shape:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        listed = " and ".join(map(str, shapes))
+        raise ShapeError(about(op, f"cannot broadcast shapes {listed} together")) from None
+
+
+def integers(values: Any) -> tuple[int, ...]:
+    """One integer or several, as a tuple."""
+    if isinstance(values, tuple | list | range) or np.ndim(values) > 0:
+        return tuple(map(operator.index, values))
+    return (operator.index(values),)
+
+
+def one_axis(op: str, axis: int, shape: Shape, *, extra: int = 0) -> int:
+    """The axis counted from the front. `extra` allows for axes that the op adds."""
+    axis, rank = operator.index(axis), len(shape) + extra
+    if not -rank <= axis < rank:
+        raise AxisError(about(op, f"got axis {axis}, which is out of range for shape {shape}"))
+    return axis % rank
+
+
+def many_axes(op: str, axes: Axes, shape: Shape, *, extra: int = 0) -> tuple[int, ...]:
+    """The axes counted from the front, in the order given. None means all."""
+    if axes is None:
+        return tuple(range(len(shape)))
+    found = tuple(one_axis(op, axis, shape, extra=extra) for axis in integers(axes))
+    if len(set(found)) < len(found):
+        raise ShapeError(about(op, f"got a repeated axis in {axes} for shape {shape}"))
+    return found
+
+
+def with_axis(shape: Sequence[int], axis: int, value: int) -> Shape:
+    return (*shape[:axis], value, *shape[axis + 1 :])

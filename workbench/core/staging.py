@@ -1,0 +1,163 @@
+"""The trace that records a graph without running it, for `jit`, `vmap` and `trace`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from workbench.core import limits, origin, tree
+from workbench.core.convert import as_tensor, literal, move
+from workbench.core.devices import Array
+from workbench.core.dtypes import DType
+from workbench.core.errors import TracerError, located
+from workbench.core.graph import CONSTANT, INPUT, Graph, Node, ancestors, attrs_key, evaluate_node
+from workbench.core.registry import OpConfig
+from workbench.core.shapes import Shape
+from workbench.core.state import state
+from workbench.core.tensor import Literal, Tensor
+from workbench.core.tracing import Attrs, Trace, Tracer
+
+
+class Staged(Tracer):
+    __slots__ = ("node", "weak")
+    trace: Staging
+
+    def __init__(self, trace: Staging, node: Node, device: str, weak: bool = False) -> None:
+        super().__init__(None, node.shape, node.dtype, device)
+        self.trace = trace
+        self.node = node
+        self.weak = weak
+
+    def numpy(self) -> Array:
+        return self.trace.compute(self, from_examples=False).numpy()
+
+    def peek(self) -> Array:
+        return self.trace.compute(self, from_examples=True).peek()
+
+    def moved(self, device: str) -> Tensor:
+        return Staged(self.trace, self.node, device, self.weak)
+
+    def staged_node(self) -> Node:
+        return self.node
+
+
+class Staging(Trace):
+    """Records every op, those on constants too, and records a repeated one once."""
+
+    def __init__(self, transform: str, device: str) -> None:
+        super().__init__(transform)
+        self.device = device
+        self._inputs: list[Node] = []
+        self._nodes: dict[Hashable, Node] = {}
+        self._varying: set[Node] = set()
+        self._values: dict[Node, Tensor] = {}
+        self._reads_values = False
+        self._outer = state.staging
+
+    def __enter__(self) -> Self:
+        state.staging = self
+        return super().__enter__()
+
+    def __exit__(self, *exception: object) -> None:
+        state.staging = self._outer
+        super().__exit__(*exception)
+
+    def input(
+        self,
+        name: str,
+        shape: Shape,
+        dtype: DType,
+        *,
+        weak: bool = False,
+        example: Tensor | None = None,
+    ) -> Staged:
+        """A new input. With an example for each, Python's `if` and `while` can be followed."""
+        node = Node(INPUT, (), {"name": name}, shape, dtype)
+        self._inputs.append(node)
+        self._nodes[node] = node
+        self._varying.add(node)
+        if example is not None:
+            self._values[node] = example
+        return Staged(self, node, self.device, weak)
+
+    def node_for(self, tensor: Tensor) -> Node:
+        """The tensor's node. One from outside this trace becomes a constant."""
+        if isinstance(tensor, Staged) and tensor.trace is self:
+            return tensor.node
+        if tensor.trace is not None:
+            tensor.trace.require_open()
+        elif not tensor.shape and type(tensor) is Tensor and type(tensor.data) is np.ndarray:
+            tensor = literal(tensor.data.item(), tensor.dtype, tensor.device)
+        key = (tensor.dtype, repr(tensor.value)) if isinstance(tensor, Literal) else id(tensor)
+        if key not in self._nodes:
+            self._nodes[key] = Node(CONSTANT, (), {"value": tensor}, tensor.shape, tensor.dtype)
+        return self._nodes[key]
+
+    def record(
+        self,
+        op: OpConfig,
+        inputs: Sequence[Tensor],
+        attrs: Attrs,
+        shape: Shape,
+        dtype: DType,
+        device: str,
+    ) -> Tensor:
+        parents = tuple(map(self.node_for, inputs))
+        key = (op.name, parents, attrs_key(attrs))
+        node = self._nodes.get(key)
+        if node is None:
+            limits.check("The number of nodes in the graph", len(self._nodes), limits.GRAPH_NODES)
+            node = self._nodes[key] = Node(op.name, parents, attrs, shape, dtype, origin.current())
+            if not self._varying.isdisjoint(parents):
+                self._varying.add(node)
+        if self.device == "cpu":
+            self.device = device  # work that touches another backend is never left on the CPU
+        return Staged(self, node, device)
+
+    def finish(self, result: Any) -> Graph:
+        """The graph from the inputs to the tensors in `result`."""
+        leaves, structure = tree.flatten(result)
+        tensors = [as_tensor(leaf, self.device) for leaf in leaves]
+        return self.graph_of([self.node_for(tensor) for tensor in tensors], structure)
+
+    def graph_of(self, outputs: Sequence[Node], structure: tree.Structure | None = None) -> Graph:
+        return Graph(
+            self._inputs,
+            outputs,
+            structure,
+            device=self.device,
+            reads_values=self._reads_values,
+            order=self._nodes.values(),
+        )
+
+    def compute(self, tensor: Staged, *, from_examples: bool) -> Tensor:
+        """The value of a tensor that depends on constants alone, or on the examples too."""
+        self.require_open()
+        needed = ancestors([tensor.node], self._values)
+        if tensor.node in self._varying:
+            if not from_examples or any(node.op == INPUT for node in needed):
+                raise TracerError(located(self._why_unknown(from_examples)))
+            self._reads_values = True
+        device = tensor.device
+        current, state.staging = state.staging, self._outer
+        try:
+            for node in needed:
+                inputs = [move(self._values[parent], device) for parent in node.inputs]
+                self._values[node] = evaluate_node(node, inputs, device)
+        finally:
+            state.staging = current
+        return self._values[tensor.node]
+
+    def _why_unknown(self, for_a_decision: bool) -> str:
+        start = (
+            f"Python asked for the value of a tensor inside {self.transform}, which records ops "
+            "rather than running them."
+        )
+        if for_a_decision:
+            return (
+                f"{start} Use wb.where(condition, a, b) in place of `if`; with jit, name an "
+                "argument that sets a shape or a loop's length in static_argnums."
+            )
+        return f"{start} Keep it a tensor: use wb.sin or np.sin, not math.sin, float or np.array."

@@ -1,0 +1,110 @@
+"""Traces and tracers: how a transform sees the ops that a function runs."""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from workbench.core.devices import Array, backend_table
+from workbench.core.dtypes import DType
+from workbench.core.errors import TracerError, located
+from workbench.core.registry import OpConfig
+from workbench.core.shapes import Shape
+from workbench.core.state import state
+from workbench.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from workbench.core.graph import Node
+
+Attrs = Mapping[str, Any]
+_levels = itertools.count()
+
+
+class Trace(ABC):
+    """Records ops while it is open. The newest trace sees an op first, so nesting cannot confuse
+    one transform's variables with another's."""
+
+    def __init__(self, transform: str) -> None:
+        self.transform = transform
+        self.level = next(_levels)
+        self.closed = False
+
+    def __enter__(self) -> Self:
+        state.open_traces += 1
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.closed = True
+        state.open_traces -= 1
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise TracerError(
+                located(
+                    f"This tensor escaped from a {self.transform} that has ended: it was stored "
+                    "in an outer list, attribute or global. Return it from the function instead "
+                    "(grad has has_aux=True for that)."
+                )
+            )
+
+    @abstractmethod
+    def record(
+        self,
+        op: OpConfig,
+        inputs: Sequence[Tensor],
+        attrs: Attrs,
+        shape: Shape,
+        dtype: DType,
+        device: str,
+    ) -> Tensor: ...
+
+
+class Tracer(Tensor, ABC):
+    """Stands in for a tensor inside a transform."""
+
+    __slots__ = ("trace",)
+    trace: Trace
+
+    @abstractmethod
+    def numpy(self) -> Array: ...
+
+    @abstractmethod
+    def peek(self) -> Array: ...
+
+    @abstractmethod
+    def moved(self, device: str) -> Tensor:
+        """The same on another backend, which has this dtype."""
+
+    @abstractmethod
+    def staged_node(self) -> Node | None:
+        """The graph node that it stands for, if a graph is being recorded."""
+
+    def __repr__(self) -> str:
+        try:
+            values = f"{self.peek()}, "
+        except TracerError:
+            values = ""
+        return f"Tensor({values}shape={self.shape}, dtype={self.dtype}, in {self.trace.transform})"
+
+
+def node_of(value: object) -> Node | None:
+    return value.staged_node() if isinstance(value, Tracer) else None
+
+
+def run(
+    op: OpConfig, inputs: Sequence[Tensor], attrs: Attrs, shape: Shape, dtype: DType, device: str
+) -> Tensor:
+    """Hand a checked op to the newest trace that it concerns, or else to its backend."""
+    top: Trace | None = state.staging
+    for tensor in inputs:
+        trace = tensor.trace
+        if trace is not None and (top is None or trace.level > top.level):
+            top = trace
+    if top is None:
+        data = backend_table[device].run(op.name, inputs, attrs, shape, dtype)
+        return Tensor(data, shape, dtype, device)
+    if top.closed:
+        top.require_open()
+    return top.record(op, inputs, attrs, shape, dtype, device)
