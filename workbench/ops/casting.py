@@ -1,0 +1,92 @@
+"""Making a tensor of other data, and changing its dtype."""
+
+from typing import Any
+
+from workbench.core import dtypes, tree
+from workbench.core.convert import (
+    as_tensor,
+    from_host,
+    holds_tensors,
+    is_list_of_numbers,
+    move,
+    uploaded,
+)
+from workbench.core.devices import default_device, get_backend
+from workbench.core.dispatch import apply, cast
+from workbench.core.registry import OpConfig, register_op
+from workbench.core.tensor import Tensor, TensorLike
+from workbench.ops.declare import flat, gradient
+
+__all__ = ["asarray", "astype", "stop_gradient"]
+
+
+def asarray(
+    obj: Any, /, dtype: Any = None, device: str | None = None, *, copy: bool | None = None
+) -> Tensor:
+    """A tensor of a NumPy array, a list or a scalar. Host data is always copied.
+
+    >>> wb.asarray([1.0, 2.0], device="glsl")
+    Tensor([1., 2.], dtype=float32, device='glsl')
+    """
+    wanted = None if dtype is None else dtypes.as_dtype(dtype)
+    if not (isinstance(obj, Tensor) or holds_tensors(obj)):
+        result = uploaded(from_host(obj, get_backend(device or default_device()).name, wanted))
+    elif wanted is not None:
+        result = astype(obj, wanted, device=device)
+    else:
+        result = as_tensor(obj) if device is None else move(as_tensor(obj), device)
+    if copy is False and result is not obj:
+        raise ValueError("This needs a copy, since tensors are immutable; leave out copy=False.")
+    return result
+
+
+def astype(x: TensorLike, dtype: Any, /, *, copy: bool = True, device: str | None = None) -> Tensor:
+    """The same values in another dtype. A float becomes an integer by dropping its fraction.
+
+    Floats beyond an integer dtype's range give its nearest end, and NaN gives 0.
+
+    >>> wb.astype([1.9, -1.9, 1e20], wb.int32)
+    Tensor([         1,         -1, 2147483647], dtype=int32)
+    """
+    x, dtype = as_tensor(x, device), dtypes.as_dtype(dtype)
+    if device is None or device == x.device:
+        return cast(x, dtype)
+    if dtype in get_backend(x.device).dtypes and dtype in get_backend(device).dtypes:
+        return move(cast(x, dtype), device)
+    return cast(move(x, device), dtype)
+
+
+def _cast_attrs(x: Tensor, *, dtype: Any) -> dict[str, Any]:
+    return {"dtype": dtypes.as_dtype(dtype)}
+
+
+register_op(
+    OpConfig(
+        "Cast",
+        ("x",),
+        normalize=_cast_attrs,
+        infer=lambda x, *, dtype: (x.shape, dtype),
+        family="elementwise",
+    )
+)
+gradient("Cast", lambda dy, x, *, dtype: {"x": lambda: cast(dy, x.dtype)})
+
+
+def as_float(x: TensorLike) -> Tensor:
+    """The tensor itself if it is of a float dtype, else as float32."""
+    x = as_tensor(x)
+    return x if x.dtype.kind in "fc" else cast(x, dtypes.FLOAT32)
+
+
+def stop_gradient(x: Any, /) -> Any:
+    """The same values, which no gradient passes through. It takes nested containers too.
+
+    >>> wb.grad(lambda x: x * wb.stop_gradient(x))(3.0)
+    Tensor(3., dtype=float32)
+    """
+    leaves, structure = tree.flatten(x, is_list_of_numbers)
+    return tree.unflatten(structure, [apply("StopGradient", leaf) for leaf in leaves])
+
+
+register_op(OpConfig("StopGradient", ("x",), description="x, which no gradient passes through."))
+flat("StopGradient")

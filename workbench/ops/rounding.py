@@ -1,0 +1,99 @@
+"""Rounding, and division that rounds."""
+
+from workbench.core.dispatch import apply
+from workbench.core.dtypes import NUMBERS, REAL_FLOATS, REALS
+from workbench.core.tensor import Tensor, TensorLike
+from workbench.ops.declare import elementwise, flat, gradient
+
+__all__ = ["ceil", "floor", "floor_divide", "nextafter", "remainder", "round", "trunc"]
+
+
+@elementwise("Floor", REALS)
+def floor(x: TensorLike, /) -> Tensor:
+    """The largest integer that is not above each element.
+
+    >>> wb.floor([-1.5, 1.5])
+    Tensor([-2.,  1.], dtype=float32)
+    """
+    return apply("Floor", x)
+
+
+flat("Floor")
+
+
+@elementwise("Ceil", REALS)
+def ceil(x: TensorLike, /) -> Tensor:
+    """The smallest integer that is not below each element.
+
+    >>> wb.ceil([-1.5, 1.5])
+    Tensor([-1.,  2.], dtype=float32)
+    """
+    return apply("Ceil", x)
+
+
+flat("Ceil")
+
+
+@elementwise("Trunc", REALS)
+def trunc(x: TensorLike, /) -> Tensor:
+    """Each element rounded toward zero.
+
+    >>> wb.trunc([-1.5, 1.5])
+    Tensor([-1.,  1.], dtype=float32)
+    """
+    return apply("Trunc", x)
+
+
+flat("Trunc")
+
+
+@elementwise("Round", NUMBERS)
+def round(x: TensorLike, /) -> Tensor:
+    """The nearest integer; a half goes to the even neighbour.
+
+    >>> wb.round([0.5, 1.5, 2.6])
+    Tensor([0., 2., 3.], dtype=float32)
+    """
+    return apply("Round", x)
+
+
+flat("Round")
+
+
+@elementwise("FloorDiv", REALS)
+def floor_divide(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """x1 / x2, rounded down.
+
+    >>> wb.floor_divide([7, -7], 3)
+    Tensor([ 2, -3], dtype=int32)
+    """
+    return apply("FloorDiv", x1, x2)
+
+
+flat("FloorDiv")
+
+
+@elementwise("Mod", REALS)
+def remainder(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """What floor division leaves; it has the sign of x2.
+
+    >>> wb.remainder([7, -7], 3)
+    Tensor([1, 2], dtype=int32)
+    """
+    return apply("Mod", x1, x2)
+
+
+gradient("Mod", lambda dy, a, b: {"a": lambda: dy, "b": lambda: -dy * floor_divide(a, b)})
+
+
+@elementwise("NextAfter", REAL_FLOATS)
+def nextafter(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """The float next to x1, in the direction of x2.
+
+    >>> wb.nextafter(1.0, 2.0)
+    Tensor(1.0000001, dtype=float32)
+    """
+    return apply("NextAfter", x1, x2)
+
+
+gradient("NextAfter", lambda dy: {"a": lambda: dy, "b": lambda: None})
