@@ -1,0 +1,137 @@
+"""`vmap`: record a function on one row, then replay it on all rows at once."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+from workbench.core import origin, shapes, tree
+from workbench.core.convert import as_tensor, device_of, is_list_of_numbers, move
+from workbench.core.dispatch import apply
+from workbench.core.errors import ShapeError, located
+from workbench.core.graph import CONSTANT, Graph, Node, evaluate_node
+from workbench.core.registry import get_op
+from workbench.core.staging import Staging
+from workbench.core.tensor import Tensor
+from workbench.core.tracing import node_of
+from workbench.ops.creation import zeros
+from workbench.ops.shaping import (
+    broadcast_to,
+    move_axis,
+    reshape,
+    slice_axis,
+    stack,
+    with_rank_after_batch,
+)
+
+
+def _axis_of_each_leaf(axes: Any, value: Any, what: str) -> list[int | None]:
+    """Spread an axis that is given for a whole container over its leaves."""
+    given, structure = tree.flatten(axes, lambda axis: axis is None)
+    parts = tree.matching(value, structure, what)
+    return [
+        None if axis is None else operator.index(axis)
+        for axis, part in zip(given, parts, strict=True)
+        for _ in tree.flatten(part, is_list_of_numbers)[0]
+    ]
+
+
+def _batched(node: Node, inputs: Sequence[Tensor], has_rows: Sequence[bool], rows: int) -> Tensor:
+    op, attrs = get_op(node.op), node.attrs
+    pairs = zip(inputs, has_rows, strict=True)
+    if op.elementwise:
+        aligned = [with_rank_after_batch(x, len(node.shape)) if has else x for x, has in pairs]
+        return apply(op.name, *aligned, **attrs)
+    copies = 1 if op.broadcasts else rows
+    inputs = [x if has else broadcast_to(x, (copies, *x.shape)) for x, has in pairs]
+    if op.batch is not None:
+        return op.batch(*inputs, **attrs)
+    if (axis := attrs.get("axis")) is not None:
+        shifted = tuple(each + 1 if each >= 0 else each for each in shapes.integers(axis))
+        return apply(
+            op.name,
+            *inputs,
+            **{**attrs, "axis": shifted if isinstance(axis, Sequence) else shifted[0]},
+        )
+    if rows == 0:
+        return zeros((0, *node.shape), node.dtype, device=inputs[0].device)
+    return stack([apply(op.name, *(_row(x, row) for x in inputs), **attrs) for row in range(rows)])
+
+
+def _row(x: Tensor, row: int) -> Tensor:
+    return reshape(slice_axis(x, 0, slice(row, row + 1)), x.shape[1:])
+
+
+def _replay(graph: Graph, inputs: Sequence[Tensor], rows: int) -> tuple[list[Tensor], list[bool]]:
+    values = dict(zip(graph.inputs, inputs, strict=True))
+    with_rows = set(graph.inputs)
+    for node in graph.nodes:
+        if node.op == CONSTANT:
+            values[node] = node.attrs["value"]
+        elif node not in values:
+            operands = [values[parent] for parent in node.inputs]
+            has_rows = [parent in with_rows for parent in node.inputs]
+            forward = node.origin.forward
+            if forward in values:
+                forward = node_of(values[forward])
+            with origin.restored(node.origin._replace(forward=forward)):
+                if any(has_rows):
+                    values[node] = _batched(node, operands, has_rows, rows)
+                    with_rows.add(node)
+                else:
+                    operands = [move(x, graph.device) for x in operands]
+                    values[node] = evaluate_node(node, operands, graph.device)
+    return [values[y] for y in graph.outputs], [y in with_rows for y in graph.outputs]
+
+
+def _placed(y: Tensor, has_rows: bool, axis: int | None, rows: int) -> Tensor:
+    if axis is None:
+        if has_rows:
+            raise ValueError(located("vmap got out_axes=None for a result that varies by row."))
+        return y
+    y = y if has_rows else broadcast_to(y, (rows, *y.shape))
+    return move_axis(y, 0, shapes.one_axis("vmap", axis, y.shape))
+
+
+def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable[..., Any]:
+    """f mapped over an axis of its arguments, vectorised rather than looped.
+
+    An axis of None shares an argument among the rows. Keyword arguments that have axes are
+    mapped over their first, and other ones are shared.
+
+    >>> wb.vmap(wb.matmul, in_axes=(0, None))([[1, 2], [3, 4]], [1, 1])
+    Tensor([3, 7], dtype=int32)
+    """
+
+    @wraps(f, updated=())
+    def mapped(*args: Any, **kwargs: Any) -> Any:
+        leaves, structure = tree.flatten((args, kwargs), is_list_of_numbers)
+        axes = _axis_of_each_leaf(in_axes, args, "in_axes and the arguments")
+        axes += [
+            0 if isinstance(leaf, list) or getattr(leaf, "shape", None) else None
+            for leaf in leaves[len(axes) :]
+        ]
+        device = device_of(leaves)
+        columns = {}
+        for index, axis in enumerate(axes):
+            if axis is not None:
+                x = move(as_tensor(leaves[index], device), device)
+                columns[index] = move_axis(x, shapes.one_axis("vmap", axis, x.shape), 0)
+        lengths = sorted({x.shape[0] for x in columns.values()})
+        if len(lengths) != 1:
+            raise ShapeError(located(f"vmap needs mapped axes of one length, but got {lengths}."))
+        with Staging("vmap", device) as staging:
+            for index, x in columns.items():
+                leaves[index] = staging.input(f"x{index}", x.shape[1:], x.dtype)
+            args, kwargs = tree.unflatten(structure, leaves)
+            graph = staging.finish(f(*args, **kwargs))
+        outputs, has_rows = _replay(graph, list(columns.values()), lengths[0])
+        axes = _axis_of_each_leaf(
+            out_axes, tree.unflatten(graph.structure, outputs), "out_axes and the results"
+        )
+        placed = [_placed(*each, lengths[0]) for each in zip(outputs, has_rows, axes, strict=True)]
+        return tree.unflatten(graph.structure, placed)
+
+    return mapped

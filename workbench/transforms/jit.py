@@ -1,0 +1,97 @@
+"""Compile a function once for each kind of argument, and rerun it from then on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import wraps
+from typing import Any
+
+from workbench.core import registry, shapes, tree
+from workbench.core.cache import Cache
+from workbench.core.convert import move
+from workbench.core.devices import get_backend
+from workbench.core.errors import located
+from workbench.core.graph import Graph
+from workbench.core.state import state
+from workbench.core.tensor import Tensor
+from workbench.transforms.simplify import simplify
+from workbench.transforms.tracing import Call, parameter_names
+
+_VERSIONS_KEPT = 32
+
+
+class Compiled:
+    """A graph made ready to run on one backend."""
+
+    def __init__(self, graph: Graph, device: str | None = None) -> None:
+        backend = get_backend(device or graph.device)
+        self.device = backend.name
+        self.program = backend.compile(simplify(graph)[0] if backend.simplifies else graph)
+        self._outputs = [(node.shape, node.dtype, self.device) for node in graph.outputs]
+        self._structure = graph.structure
+
+    def __call__(self, inputs: Sequence[Tensor]) -> Any:
+        """Run it on tensors with the shapes and dtypes of the graph's inputs."""
+        device = self.device
+        return self.on_storage(
+            [(x if x.device == device else move(x, device)).data for x in inputs]
+        )
+
+    def on_storage(self, inputs: Sequence[Any]) -> Any:
+        results = zip(self.program(inputs), self._outputs, strict=True)
+        return tree.unflatten(self._structure, [Tensor(data, *spec) for data, spec in results])
+
+
+def _static_arguments(
+    f: Callable[..., Any], argnums: int | Sequence[int], argnames: str | Sequence[str]
+) -> frozenset[int | str]:
+    """Each static argument by position and by name, since a call may give it either way."""
+    static: set[int | str] = {*shapes.integers(argnums)}
+    static.update([argnames] if isinstance(argnames, str) else argnames)
+    for both in enumerate(parameter_names(f) if static else ()):
+        if not static.isdisjoint(both):
+            static.update(both)
+    return frozenset(static)
+
+
+def jit(
+    f: Callable[..., Any],
+    static_argnums: int | Sequence[int] = (),
+    static_argnames: str | Sequence[str] = (),
+) -> Callable[..., Any]:
+    """f, traced once for each shape and dtype and then run fused: on GLSL, as few shaders.
+
+    Numbers among the arguments are inputs (uniforms), so changing one compiles nothing. Static
+    arguments stay Python values, and each new one is traced afresh. Inside another transform,
+    f is simply called: put `jit` outermost.
+
+    >>> wb.jit(wb.derivative(lambda x, a: a * x**2))([1.0, 2.0], a=3.0)
+    Tensor([ 6., 12.], dtype=float32)
+    """
+    static = _static_arguments(f, static_argnums, static_argnames)
+    versions: Cache[Hashable, Compiled] = Cache(_VERSIONS_KEPT)
+
+    def compile_for(call: Call) -> Compiled:
+        key = call.key, registry.epoch()
+        try:
+            compiled = versions.get(key)
+        except TypeError:
+            raise TypeError(
+                located(
+                    "jit takes tensors, arrays, numbers and containers of them. Any other "
+                    "argument is static, and must be hashable: pass a tuple, not a list or array."
+                )
+            ) from None
+        return compiled or versions.put(key, Compiled(call.stage("jit", f)))
+
+    @wraps(f, updated=())
+    def jitted(*args: Any, **kwargs: Any) -> Any:
+        if state.open_traces:
+            return f(*args, **kwargs)
+        call = Call(args, kwargs, static)
+        inputs = call.inputs
+        if any(x.trace is not None for x in inputs):  # from a transform on another thread
+            return f(*args, **kwargs)
+        return compile_for(call)(inputs)
+
+    return jitted

@@ -1,0 +1,135 @@
+"""Tidying a graph before it is compiled. Every rewrite keeps each result's bits."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from workbench.core import shapes
+from workbench.core.convert import literal
+from workbench.core.graph import CONSTANT, Graph, Node, attrs_key
+from workbench.core.registry import op_table
+
+_COMMUTATIVE = {"Add", "Multiply", "Equal", "NotEqual", "BitwiseAnd", "BitwiseOr"}
+# IEEE 754 fixes these results, so folding them asks nothing of any backend's kernels.
+_FOLDED: dict[str, Any] = {
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Multiply": operator.mul,
+    "RealDiv": operator.truediv,
+    "Neg": operator.neg,
+}
+
+
+def simplify(graph: Graph) -> tuple[Graph, dict[Node, Node]]:
+    """The tidied graph, and for each old node the new one that stands for it."""
+    builder = _Builder(graph.device)
+    renamed: dict[Node, Node] = {}
+    with np.errstate(all="ignore"):
+        for node in graph.nodes:
+            if node.is_leaf:
+                renamed[node] = builder.leaf(node)
+            else:
+                inputs = tuple(renamed[parent] for parent in node.inputs)
+                renamed[node] = builder.emit(node, node.op, inputs, node.attrs)
+    outputs = [renamed[node] for node in graph.outputs]
+    tidy = Graph(graph.inputs, outputs, graph.structure, device=graph.device, order=builder.order)
+    return tidy, renamed
+
+
+class _Builder:
+    def __init__(self, device: str) -> None:
+        self._device = device
+        self._known: dict[Hashable, Node] = {}
+
+    @property
+    def order(self) -> list[Node]:
+        return list(self._known.values())
+
+    def leaf(self, node: Node) -> Node:
+        key = node if node.literal is None else (node.dtype, repr(node.literal))
+        return self._known.setdefault(key, node)
+
+    def _number(self, value: Any, like: Node) -> Node:
+        tensor = literal(value, like.dtype, self._device)
+        return self.leaf(Node(CONSTANT, (), {"value": tensor}, (), like.dtype))
+
+    def _node(
+        self, like: Node, op: str, inputs: tuple[Node, ...], attrs: Mapping[str, Any], shape: Any
+    ) -> Node:
+        key = (op, frozenset(inputs) if op in _COMMUTATIVE else inputs, attrs_key(attrs))
+        if key not in self._known:
+            self._known[key] = Node(op, inputs, attrs, shape, like.dtype, like.origin)
+        return self._known[key]
+
+    def emit(self, like: Node, op: str, inputs: tuple[Node, ...], attrs: Mapping[str, Any]) -> Node:
+        """A node with the shape, dtype and origin of `like` that computes `op(*inputs)`."""
+        if op_table[op].elementwise:
+            # Work on what was broadcast, and broadcast the result only if someone needs that.
+            inputs = tuple(x.inputs[0] if x.op == "BroadcastTo" else x for x in inputs)
+            result = self._elementwise(like, op, inputs, attrs)
+            op, inputs, attrs = "BroadcastTo", (result,), {"shape": like.shape}
+        if op in ("BroadcastTo", "Reshape"):
+            source = inputs[0].inputs[0] if inputs[0].op == op else inputs[0]
+            if source.shape == like.shape:
+                return source
+            inputs = (source,)
+        return self._node(like, op, inputs, attrs, like.shape)
+
+    def _elementwise(
+        self, like: Node, op: str, inputs: tuple[Node, ...], attrs: Mapping[str, Any]
+    ) -> Node:
+        if op == "StopGradient":
+            return inputs[0]
+        if op == "Select":
+            # Masks select again by conditions that a gradient config has already selected by.
+            test, a, b = inputs
+            if test.op == "LogicalNot":
+                test, a, b = test.inputs[0], b, a
+            a = a.inputs[1] if a.op == "Select" and a.inputs[0] is test else a
+            b = b.inputs[2] if b.op == "Select" and b.inputs[0] is test else b
+            inputs = test, a, b
+        if (
+            op in _FOLDED
+            and like.dtype.kind == "f"
+            and (simpler := self._algebra(like, op, inputs))
+        ):
+            return simpler
+        distinct = {x.shape for x in inputs if x.shape} or {()}
+        shape = distinct.pop() if len(distinct) == 1 else shapes.broadcast(op, list(distinct))
+        return self._node(like, op, inputs, attrs, shape)
+
+    def _algebra(self, like: Node, op: str, inputs: tuple[Node, ...]) -> Node | None:
+        def make(op: str, *inputs: Node) -> Node:
+            return self._elementwise(like, op, inputs, {})
+
+        if all(x.literal is not None for x in inputs):
+            return self._number(_FOLDED[op](*(x.attrs["value"].data for x in inputs)).item(), like)
+        a, b = inputs[0], inputs[-1]
+        if op == "Neg":
+            return a.inputs[0] if a.op == "Neg" else None
+        if op in ("Add", "Sub") and b.op == "Neg":
+            return make("Sub" if op == "Add" else "Add", a, b.inputs[0])
+        if op == "Add" and a.op == "Neg":
+            return make("Sub", b, a.inputs[0])
+        if op == "RealDiv" and _is_modest_power_of_two(b.literal):
+            return make("Multiply", a, self._number(1 / b.literal, like))
+        if op == "Multiply":
+            factor, other = (a.literal, b) if b.literal is None else (b.literal, a)
+            if factor in (1, -1):
+                return other if factor == 1 else make("Neg", other)
+            if factor and other.op == "Neg":
+                return make("Multiply", other.inputs[0], self._number(-factor, like))
+        if op in ("Multiply", "RealDiv") and "Neg" in (a.op, b.op):
+            # Signs move outward, where a sum or another sign absorbs them.
+            bare = (a.inputs[0], b) if a.op == "Neg" else (a, b.inputs[0])
+            return make("Neg", make(op, *bare))
+        return None
+
+
+def _is_modest_power_of_two(value: float | None) -> bool:
+    return value is not None and abs(math.frexp(value)[0]) == 0.5 and 2**-14 <= abs(value) <= 2**14

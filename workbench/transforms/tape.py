@@ -1,0 +1,99 @@
+"""The trace that records with values, so that Python's control flow works under `grad`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+from workbench.core.convert import move
+from workbench.core.devices import Array
+from workbench.core.dtypes import DType
+from workbench.core.errors import TracerError, located
+from workbench.core.graph import Node
+from workbench.core.registry import OpConfig
+from workbench.core.shapes import Shape
+from workbench.core.state import state
+from workbench.core.tensor import Tensor
+from workbench.core.tracing import Attrs, Trace, Tracer, node_of, run
+
+# The op, its inputs' values, their places on the tape (None if constant), attributes, the output.
+Entry = tuple[OpConfig, Sequence[Tensor], Sequence[int | None], Attrs, Tensor]
+
+
+class Taped(Tracer):
+    """A value that depends on a variable being differentiated."""
+
+    __slots__ = ("place", "value")
+    trace: Tape
+
+    def __init__(self, tape: Tape, value: Tensor, place: int) -> None:
+        self.shape = value.shape
+        self.dtype = value.dtype
+        self.device = value.device
+        self.trace = tape
+        self.value = value
+        self.place = place
+
+    def numpy(self) -> Array:
+        self.trace.require_open()
+        raise TracerError(
+            located(
+                f"Turning a tensor into a Python number or NumPy array inside "
+                f"{self.trace.transform} would drop its gradient. Keep it a tensor (wb.sin or "
+                "np.sin, not math.sin; wb.stack, not np.array), or say that you mean it with "
+                "wb.stop_gradient(x)."
+            )
+        )
+
+    def peek(self) -> Array:
+        self.trace.require_open()
+        return self.value.peek()
+
+    def moved(self, device: str) -> Tensor:
+        self.trace.require_open()
+        return Taped(self.trace, move(self.value, device), self.place)
+
+    def staged_node(self) -> Node | None:
+        return node_of(self.value)
+
+
+class Tape(Trace):
+    def __init__(self, transform: str) -> None:
+        super().__init__(transform)
+        self.entries: list[Entry | None] = []  # None stands for a variable
+        self._seen: dict[Hashable, Taped] = {}
+
+    def __exit__(self, *exception: object) -> None:
+        self._seen.clear()  # a cycle, which would keep the tape's arrays alive
+        super().__exit__(*exception)
+
+    def variable(self, value: Tensor) -> Taped:
+        self.entries.append(None)
+        return Taped(self, value, len(self.entries) - 1)
+
+    def split(self, tensor: Tensor) -> tuple[Tensor, int | None]:
+        """A tensor's value, and its place if it is on this tape."""
+        if type(tensor) is Taped and tensor.trace is self:
+            return tensor.value, tensor.place
+        return tensor, None
+
+    def record(
+        self,
+        op: OpConfig,
+        inputs: Sequence[Tensor],
+        attrs: Attrs,
+        shape: Shape,
+        dtype: DType,
+        device: str,
+    ) -> Tensor:
+        values, places = zip(*map(self.split, inputs), strict=True)
+        output = run(op, values, attrs, shape, dtype, device)
+        if dtype.kind not in "fc" or op.name == "StopGradient":
+            return output
+        result = Taped(self, output, len(self.entries))
+        if state.staging is not None and (node := node_of(output)) is not None:
+            # Share what the graph shares, or each order would differentiate every copy again.
+            key = node, places, output.place if type(output) is Taped else None
+            if (earlier := self._seen.setdefault(key, result)) is not result:
+                return earlier
+        self.entries.append((op, values, places, attrs, output))
+        return result

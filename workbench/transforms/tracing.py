@@ -1,0 +1,112 @@
+"""From a Python function and its arguments to a graph."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.core import dtypes, tree
+from workbench.core.convert import device_of, host_array, is_list_of_numbers, move
+from workbench.core.devices import assuming
+from workbench.core.graph import Graph
+from workbench.core.staging import Staging
+from workbench.core.tensor import Tensor
+
+_DATA = (Tensor, np.ndarray, np.generic, bool, int, float, complex, list)
+
+
+class _Static:
+    """An argument that is part of the function rather than an input of its graph."""
+
+    def __init__(self, value: Hashable) -> None:
+        self.value = value
+
+
+class Call:
+    """A call's arguments, split into the graph's inputs and all that decides the graph."""
+
+    def __init__(
+        self, args: Sequence[Any], kwargs: dict[str, Any], static: Collection[int | str] = ()
+    ) -> None:
+        if static:
+            args = [_Static(arg) if n in static else arg for n, arg in enumerate(args)]
+            kwargs = {name: _Static(arg) if name in static else arg for name, arg in kwargs.items()}
+        self._leaves, self._structure = tree.flatten((tuple(args), kwargs), is_list_of_numbers)
+        self.device = device_of(self._leaves)
+        self._inputs = {
+            index: self._tensor(leaf)
+            for index, leaf in enumerate(self._leaves)
+            if isinstance(leaf, _DATA)
+        }
+        self._widen_weak_floats()
+
+    def _tensor(self, leaf: Any) -> Tensor:
+        if isinstance(leaf, Tensor):
+            return move(leaf, self.device)
+        array = host_array(leaf, self.device, copy=False)
+        return Tensor(array, array.shape, array.dtype, self.device)
+
+    def _widen_weak_floats(self) -> None:
+        """Beside float64 data, a Python float keeps all its digits."""
+        if any(x.dtype == dtypes.FLOAT64 for x in self._inputs.values()):
+            for index, leaf in enumerate(self._leaves):
+                if type(leaf) is float:
+                    self._inputs[index] = self._tensor(np.float64(leaf))
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        """They borrow the caller's arrays."""
+        return list(self._inputs.values())
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for two calls that give the same graph."""
+        parts: list[Hashable] = [self._structure, self.device]
+        for index, leaf in enumerate(self._leaves):
+            if (x := self._inputs.get(index)) is not None:
+                parts.append((x.shape, x.dtype, type(leaf) in dtypes.WEAK_KINDS))
+            else:
+                value = leaf.value if type(leaf) is _Static else leaf
+                parts.append((value, repr(value)))  # 1, 1.0 and True are equal
+        return tuple(parts)
+
+    def _names(self, f: Callable[..., Any]) -> list[str]:
+        args, kwargs = self._structure[2]
+        declared = parameter_names(f)
+        labels = [declared[n] if n < len(declared) else f"x{n}" for n in range(len(args[2]))]
+        parts = zip([*labels, *kwargs[1]], [*args[2], *kwargs[2]], strict=True)
+        return [path for label, part in parts for path in tree.paths(part, label)]
+
+    def stage(self, transform: str, f: Callable[..., Any], *, examples: bool = False) -> Graph:
+        leaves = [leaf.value if type(leaf) is _Static else leaf for leaf in self._leaves]
+        names = self._names(f)
+        with assuming(self.device), Staging(transform, self.device) as staging:
+            for index, x in self._inputs.items():
+                weak = type(leaves[index]) in dtypes.WEAK_KINDS
+                example = x if examples else None
+                leaves[index] = staging.input(
+                    names[index], x.shape, x.dtype, weak=weak, example=example
+                )
+            args, kwargs = tree.unflatten(self._structure, leaves)
+            return staging.finish(f(*args, **kwargs))
+
+
+def parameter_names(f: Callable[..., Any]) -> list[str]:
+    """The names of the parameters that can be given by position."""
+    try:
+        parameters = inspect.signature(f).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+def trace(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Graph:
+    """The graph of ops that f runs on these arguments. Python's `if` follows their values.
+
+    >>> [node.op for node in wb.trace(wb.grad(wb.cos), 1.0).nodes]
+    ['Input', 'Sin', 'Neg', 'Constant', 'Multiply']
+    """
+    return Call(args, kwargs).stage("trace", f, examples=True)
