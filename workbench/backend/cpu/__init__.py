@@ -1,0 +1,3 @@
+"""NumPy kernels."""
+
+from workbench.backend.cpu import elementwise, structural  # noqa: F401

@@ -1,0 +1,45 @@
+"""The `cpu` backend. Its storage is a NumPy array."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.cpu.calling import QUIET, array_function, conform
+from workbench.backend.cpu.compiler import compile_graph
+from workbench.core.devices import Array, Backend, Program, register_backend
+from workbench.core.dtypes import DType
+from workbench.core.graph import Graph
+from workbench.core.registry import KernelConfig, register_kernel
+from workbench.core.shapes import Shape
+from workbench.core.tensor import Tensor
+
+
+class CpuBackend(Backend):
+    name = kernel_set = "cpu"
+
+    def download(self, data: Any, shape: Shape, dtype: DType) -> Array:
+        return np.asarray(data)
+
+    def run(
+        self,
+        op: str,
+        inputs: Sequence[Tensor],
+        attrs: Mapping[str, Any],
+        shape: Shape,
+        dtype: DType,
+    ) -> Array:
+        result = QUIET.copy().run(array_function(op), *[x.data for x in inputs], **attrs)
+        if type(result) is np.ndarray and result.dtype is dtype and result.shape == shape:
+            return result
+        return QUIET.copy().run(conform, op, result, shape, dtype)
+
+    def compile(self, graph: Graph) -> Program:
+        return compile_graph(graph)
+
+
+register_backend(CpuBackend())
+
+
+def kernel(name: str, kernel_func: Callable[..., Any]) -> None:
+    register_kernel(KernelConfig(name, "cpu", kernel_func))

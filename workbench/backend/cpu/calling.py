@@ -1,0 +1,36 @@
+"""Calling a kernel: quietly, and holding its result to the shape and dtype that the op declared."""
+
+import contextvars
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.cpu.factories import ArrayKernel
+from workbench.core.devices import Array
+from workbench.core.dtypes import DType
+from workbench.core.errors import ShapeError, about
+from workbench.core.registry import kernel_func, op_table
+from workbench.core.shapes import Shape
+
+# NaN and infinity are ordinary results here. Running in a copy of this context silences NumPy's
+# warnings at a tenth of the cost of np.errstate.
+QUIET = contextvars.Context()
+QUIET.run(np.seterr, all="ignore")
+
+
+def array_function(op: str) -> Callable[..., Any]:
+    """The op's kernel, without the wrapper that a factory put around it."""
+    kernel = kernel_func(op, "cpu")
+    return kernel.function if type(kernel) is ArrayKernel else kernel
+
+
+def conform(op: str, result: Any, shape: Shape, dtype: DType) -> Array:
+    if result is None:
+        raise TypeError(about(op, "has a cpu kernel that returned None"))
+    array = np.asarray(result, dtype)
+    if array.shape == shape:
+        return array
+    if op_table[op].elementwise and array.ndim == 0:
+        return np.broadcast_to(array, shape)
+    raise ShapeError(about(op, f"has a cpu kernel that gave shape {array.shape}, not {shape}"))
