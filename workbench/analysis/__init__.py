@@ -1,0 +1,1 @@
+"""Looking into a function: its shaders, its errors and its faults."""

@@ -1,0 +1,1 @@
+"""Curves, layouts, tables and figures: plain data in, pictures out."""

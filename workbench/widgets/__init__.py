@@ -1,0 +1,1 @@
+"""The notebook widgets, all of them views of one shared state."""
