@@ -121,6 +121,13 @@ def test_new_op_is_usable_at_once_and_goes_with_its_registration():
         f(1)
 
 
+def test_new_op_need_not_be_elementwise():
+    with registry.sandbox():
+        wb.register_op(wb.OpConfig("Backwards", ["x"], infer=lambda x: (x.shape, x.dtype)))
+        wb.register_kernel(wb.KernelConfig("Backwards", "cpu", lambda x: x[::-1]))
+        assert formula("sum backwards(x)")([1, 2], sum=10).tolist() == [20, 10]
+
+
 def test_every_listed_function_runs():
     for function in functions():
         result = formula(f"{function.name}({', '.join(['x'] * function.arity)})")([0.5, 2.0])

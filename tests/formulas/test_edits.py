@@ -63,7 +63,7 @@ def test_extract(before, after):
 @pytest.mark.parametrize(
     "text",
     [
-        "2x^2 - sinx cos 2x / (ax²) ",
+        "2x^2 - sinx cos 2x / (ax³) ",
         "||x| - 2|e⁻ˣ + √x x",
         r"\frac{\sin^{2}x}{\sqrt[3]{ax}}\left\{x>0:\log_{2}x,1\right\}",
         "float u = x * 2.f; u += 1.; return u > 2. ? -u : pow(u, 3.);",

@@ -122,6 +122,7 @@ def test_substitution_shows_numbers_and_keeps_markup_as_text():
         ("a sin(x)/(x+1)", r"\frac{a \sin\left(x\right)}{x + 1}"),
         ("(x/2)^2 * 3", r"\left(\frac{x}{2}\right)^{2} \cdot 3"),
         ("2 (1/3) - -x", r"2 \cdot \frac{1}{3} - \left(-x\right)"),
+        ("a*x*x", r"a x \cdot x"),
         ("sigma w1 rate", r"\sigma w_{1} \cdot \mathrm{rate}"),
         ("2.5e-7 |x|", r"2.5 \times 10^{-7} \left|x\right|"),
         ("u = √x; ln u", r"u = \sqrt{x};\quad \ln\left(u\right)"),

@@ -70,8 +70,10 @@ class MathML:
         return '<mspace width="0.17em"></mspace>' if spaced else "<mo>&#x2062;</mo>"
 
     def fence(self, kind: str, inner: str) -> str:
-        sides = _FENCES[kind][:2]
-        left, right = (f'<mo lspace="0" rspace="0">{side}</mo>' for side in sides)
+        # Some fonts' stretched brackets overshoot, so only what is tall gets them.
+        tall = "true" if "<mfrac>" in inner or "<mtable" in inner else "false"
+        opening = f'<mo lspace="0" rspace="0" stretchy="{tall}">'
+        left, right = (f"{opening}{side}</mo>" for side in _FENCES[kind][:2])
         return f"<mrow>{left}{inner}{right}</mrow>"
 
     def fraction(self, top: str, bottom: str) -> str:

@@ -5,7 +5,6 @@ Words stay whole here. What one means depends on the rest of the formula: see `w
 
 from __future__ import annotations
 
-import math
 import re
 import unicodedata
 
@@ -153,8 +152,6 @@ class _Scanner:
         after_numerator = self.previous(2) == "FRAC" and self.previous() == "NUMBER"
         if text[0] != "." and (self.previous() in ("FRAC", "SQRT") or after_numerator):
             text, self.at = text[0], self.start + 1  # \frac12 is a half
-        if math.isinf(float(text)):
-            raise self.error(f"The number {brief(text)} is too large for a float.")
         if not text.isdigit():
             self.take(_FLOAT_SUFFIX)
         self.add("NUMBER", text)

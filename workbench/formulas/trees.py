@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from workbench.core import limits
-from workbench.formulas.errors import FormulaError
+from workbench.formulas.errors import FormulaError, brief
 from workbench.formulas.syntax import CONDITIONS, Term, Token, literal, too_deep
 
 Parts = list[Any]  # tokens, and whatever the rules beneath returned
@@ -36,7 +37,10 @@ def _chained(term: Term, inner: Term, *kinds: str) -> Term:
 
 
 def number(parts: Parts) -> Term:
-    return _term("number", float(parts[0].text), [], parts)
+    value = float(parts[0].text)
+    if math.isinf(value):
+        raise parts[0].error(f"The number {brief(parts[0].text)} is too large for a float.")
+    return _term("number", value, [], parts)
 
 
 def name(parts: Parts) -> Term:

@@ -94,9 +94,12 @@ class _Layout:
             if kind == "//":
                 return _Box(to.fence("floor", fraction))
             return _Box(fraction, POWER, "fraction")
-        return self.binary(kind, *boxes)
+        return self.binary(term, *boxes)
 
-    def binary(self, kind: str, left: _Box, right: _Box) -> _Box:
+    def binary(self, term: Term, left: _Box, right: _Box) -> _Box:
+        kind, (before, after) = term.kind, term.children
+        before = before.children[1] if before.kind == "*" else before
+        repeated = before.kind == after.kind == "name" and before.value == after.value
         level = printer.PRECEDENCE[kind]
         left, right = (
             self.at_least(left, level),
@@ -105,7 +108,7 @@ class _Layout:
         between = self.to.operator(kind)
         if kind == "*" and "word" not in (left.last, right.first):
             mixed_number = left.last == "digit" and right.first == "fraction"
-            if right.first != "digit" and not mixed_number:
+            if right.first != "digit" and not mixed_number and not repeated:
                 between = self.to.beside(right.first == "function" or left.last == "function")
         # Readers disagree on how tightly mod binds, so it is bracketed inside anything else.
         level = printer.COMPARISON if kind == "%" else level

@@ -219,6 +219,8 @@ _ALIASES = {
     "sub": "subtract",
     "where": "select",
 }
+# Of these only the elementwise ops are functions, which leaves sum, pad and the like as names.
+_BUILT_IN = frozenset(registry.op_table)
 # Ops whose function above does more than apply them, or that need an attribute.
 _NOT_APPLIED = {
     "Atan",
@@ -258,7 +260,8 @@ def _vocabulary(epoch: int) -> Mapping[str, Function]:
     table["clamp"] = replace(table["clamp"], arity=3)  # one bound alone must go by name
     for op in list(registry.op_table.values()):
         on_numbers = "f" in op.accepts.kinds or op.accepts.kinds == "b"
-        if op.elementwise and on_numbers and op.name not in _NOT_APPLIED:
+        fits = (op.elementwise and on_numbers) if op.name in _BUILT_IN else bool(op.inputs)
+        if fits and op.name not in _NOT_APPLIED:
             table[op.name.lower()] = _registered(op, table.get(op.name.lower()))
     for name, aliases in _ALIASES.items():
         for alias in aliases.split() if name in table else ():
