@@ -12,6 +12,7 @@ from workbench.ops.creation import *  # noqa: F403
 from workbench.ops.exponential import *  # noqa: F403
 from workbench.ops.gathering import *  # noqa: F403
 from workbench.ops.hyperbolic import *  # noqa: F403
+from workbench.ops.indexing import *  # noqa: F403
 from workbench.ops.kinks import *  # noqa: F403
 from workbench.ops.logic import *  # noqa: F403
 from workbench.ops.products import *  # noqa: F403

@@ -6,6 +6,7 @@ import numpy as np
 
 from workbench.core import hooks
 from workbench.core.errors import located
+from workbench.ops.numpy_ufuncs import counterpart
 
 _RENAMED = {
     "absolute": "abs",
@@ -25,6 +26,8 @@ def _ours(name: str) -> Any:
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, args: Any, kwargs: dict[str, Any]) -> Any:
+    if call := counterpart(ufunc.__name__, method, args, kwargs):
+        return call()
     return _ours(ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}")(
         *args, **kwargs
     )
