@@ -89,6 +89,10 @@ class Origin(NamedTuple):
     forward: Node | None = None
 
 
+def is_library(filename: str) -> bool:
+    return filename.startswith(_LIBRARY_FOLDERS)
+
+
 def current_source() -> Source | None:
     """The formula span being evaluated, or else the innermost line that is the user's."""
     if state.source is not None:

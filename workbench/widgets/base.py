@@ -1,0 +1,230 @@
+"""What every widget of a bench has in common."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import anywidget
+import traitlets
+
+from workbench.views.stills import png
+from workbench.views.subject import Source
+from workbench.widgets.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STATIC = Path(__file__).parent / "static"
+_IMPORT = re.compile(r'^import\s[^;]*?from "\./([\w-]+\.js)";\n', re.MULTILINE)
+
+
+@cache
+def script(name: str) -> str:
+    """An ES module of static/, after the modules that it imports.
+
+    anywidget loads a module from a blob, where a relative import has nothing to be relative to.
+    """
+    parts: dict[str, str] = {}
+
+    def include(name: str) -> None:
+        text = (_STATIC / name).read_text(encoding="utf-8")
+        for imported in _IMPORT.findall(text):
+            if imported not in parts:
+                include(imported)
+        parts[name] = _IMPORT.sub("", text)
+
+    include(name)
+    return "\n".join(parts.values())
+
+
+def styles(*names: str) -> str:
+    """Style sheets of static/, after the shared one."""
+    return "\n".join((_STATIC / n).read_text(encoding="utf-8") for n in ("shared.css", *names))
+
+
+class Shared(traitlets.TraitType[Any, Any]):
+    """A widget's trait that lives in its state."""
+
+    def get(self, obj: Any, cls: Any = None) -> Any:
+        return getattr(obj.state, str(self.name))
+
+    def set(self, obj: Any, value: Any) -> None:
+        setattr(obj.state, str(self.name), value)
+
+
+class Bound(traitlets.HasTraits):
+    """A widget over a state. The state's settings are observable traits of the widget too."""
+
+    formula = Shared()
+    backend = Shared()
+    order = Shared()
+    parameters = Shared()
+    ranges = Shared()
+    overlays = Shared()
+    x_range = Shared()
+    y_range = Shared()
+    probe = Shared()
+    taylor = Shared()
+    start = Shared()
+    learning_rate = Shared()
+    error = Shared(read_only=True)
+
+    state: State
+    _is_open = False
+
+    def _bind(self, source: Source | State | None, options: dict[str, Any]) -> None:
+        """Find or make the state, and take its settings out of `options`."""
+        own = type(self).class_trait_names()
+        if unknown := [name for name in options if name not in own]:
+            raise TypeError(f"{type(self).__name__} has no setting called {unknown[0]!r}.")
+        self._shared = [n for n, trait in self.traits().items() if isinstance(trait, Shared)]
+        settings = {name: options.pop(name) for name in list(options) if name in self._shared}
+        self._owns_state = not isinstance(source, State)
+        if isinstance(source, State):
+            self.state = source
+            for name, value in settings.items():
+                setattr(source, name, value)
+        else:
+            self.state = State(source, **settings)
+        self.state.observe(self._relay, self._shared)
+        self._is_open = True
+
+    def _relay(self, change: Any) -> None:
+        self.notify_change(traitlets.Bunch({**change, "owner": self}))
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        """What is on the bench, with the parameters where the sliders stand."""
+        return self.state.function
+
+    @function.setter
+    def function(self, source: Source) -> None:
+        self.state.load(source)
+
+    def still(self) -> Figure | bytes | None:
+        """A figure or a PNG that stands in for the widget where no kernel runs."""
+        return None
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        live = super()._repr_mimebundle_(**options)  # type: ignore[misc]
+        bundle = {**(live[0] if isinstance(live, tuple) else live or {}), "text/plain": repr(self)}
+        if self._is_open:
+            with self.state.guard("still"):
+                picture = self.still()
+                if picture is not None:
+                    data = picture if isinstance(picture, bytes) else png(picture)
+                    bundle["image/png"] = base64.b64encode(data).decode()
+        return bundle
+
+    def __repr__(self) -> str:
+        shown = self.state.subject.name if hasattr(self, "state") else ""
+        return f"{type(self).__name__}({shown!r})"
+
+    def _release(self) -> None:
+        """Called once, by `close`."""
+
+    def close(self) -> None:
+        """Take the widget off the page and free all that it holds."""
+        if self._is_open:
+            with self.state.changing():
+                self._is_open = False
+                self.state.unobserve(self._relay, self._shared)
+                self._release()
+                if self._owns_state:
+                    self.state.close()
+            self.layout.close()  # type: ignore[attr-defined]
+        if hasattr(self, "_trait_values"):
+            super().close()  # type: ignore[misc]
+
+
+class View(Bound, anywidget.AnyWidget):
+    """One view of a state. It takes a formula, a Python function, or a `State` to share.
+
+    A subclass names the state's traits that it `watches`, and turns them into its own synced
+    traits in `refresh`. Its module calls `act(model, "name", {...})` to run its `on_name(...)`.
+    Both run under the state's lock, and their exceptions are shown and not raised.
+    """
+
+    watches: ClassVar[frozenset[str]] = frozenset()
+
+    active = traitlets.Bool(True, help="A hidden view computes nothing until it is shown.")
+    shows_status = traitlets.Bool(True, help="Whether errors and progress appear in this view.")
+    status: Any = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, source: Source | State | None = None, **options: Any) -> None:
+        self._bind(source, options)
+        self._stale = set(self.watches)
+        self._is_ready = False
+        super().__init__(**options)
+        self._is_ready = True
+        self.on_msg(self._received)
+        self.state.listen(self._state_changed)
+        self.state.observe(self._show_status, ["error", "busy"])
+        self._show_status()
+        self._catch_up()
+
+    def refresh(self, changed: frozenset[str]) -> None:
+        """Bring the view up to date. The first call is told that everything changed."""
+        raise NotImplementedError
+
+    def invalidate(self, *names: str) -> None:
+        """Have `refresh` called with these names, as soon as the view is visible."""
+        with self.state.changing():
+            self._stale.update(names or self.watches)
+            self._catch_up()
+
+    def act(self, action: str, /, **arguments: Any) -> None:
+        """Do what the page asks for. The next action or edit withdraws its error."""
+        with self.state.guard("action"):
+            getattr(self, f"on_{action}")(**arguments)
+
+    def notify_change(self, change: Any) -> None:
+        if change["name"] in self._property_lock and self._is_open:  # it came from the page
+            with self.state.guard("action"):
+                super().notify_change(change)
+        else:
+            super().notify_change(change)
+
+    def _received(self, widget: Any, content: Any, buffers: Any) -> None:
+        if isinstance(content, Mapping) and "action" in content:
+            self.act(content["action"], **content.get("arguments", {}))
+
+    def _state_changed(self, changed: frozenset[str]) -> None:
+        if relevant := changed & self.watches:
+            self.invalidate(*relevant)
+
+    @traitlets.observe("active")
+    def _catch_up(self, change: Any = None) -> None:
+        if not (self._is_ready and self._is_open):
+            return
+        with self.state.changing():
+            if not self.active:
+                if change is not None and self.state.withdraw(id(self)):
+                    self._stale.update(self.watches)
+            elif self._stale:
+                changed, self._stale = frozenset(self._stale), set()
+                with self.state.guard(id(self)):
+                    try:
+                        with self.hold_sync():
+                            self.refresh(changed)
+                    except BaseException:
+                        self._stale.update(changed)
+                        raise
+
+    @traitlets.observe("shows_status")
+    def _show_status(self, change: Any = None) -> None:
+        state = self.state
+        self.status = {"error": state.error, "busy": state.busy} if self.shows_status else {}
+        if self._holding_sync and self.shows_status:  # progress cannot wait for the work to end
+            self.send_state("status")
+
+    def _release(self) -> None:
+        self.state.unlisten(self._state_changed)
+        self.state.unobserve(self._show_status, ["error", "busy"])
+        self.state.withdraw(id(self))
+        self.on_msg(self._received, remove=True)

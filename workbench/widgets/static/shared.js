@@ -1,0 +1,83 @@
+// What every view's module uses. Imports are inlined into one scope: keep top-level names unique.
+
+/** An element. Children that are strings stay text. `on...` attributes are listeners. */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value === true) element.setAttribute(name, "");
+    else if (value !== false && value != null) element.setAttribute(name, value);
+  }
+  element.append(...children.flat().filter((child) => child != null && child !== false));
+  return element;
+}
+
+/** Run the view's `on_<action>` in Python. For clicks: messages queue, so drags use `put`. */
+export function act(model, action, args = {}) {
+  model.send({ action, arguments: args });
+}
+
+/** Set a trait. While the kernel is busy, only the last value is kept. */
+export function put(model, name, value) {
+  model.set(name, value);
+  model.save_changes();
+}
+
+export function button(label, onclick, attributes = {}) {
+  return h("button", { type: "button", class: "wb-button", onclick, ...attributes }, label);
+}
+
+/** Copy text, and say so on the button that asked for it. */
+export async function copyText(text, source) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // Pages that are not served over HTTPS have no clipboard object.
+    const field = h("textarea", { style: "position: fixed; opacity: 0" }, text);
+    source.after(field);
+    field.select();
+    document.execCommand("copy");
+    field.remove();
+    source.focus();
+  }
+  source.classList.add("wb-done");
+  setTimeout(() => source.classList.remove("wb-done"), 1200);
+}
+
+/**
+ * Give a view its root element, with the strip that shows errors and progress.
+ * `watch(names, draw)` draws now and after each change; `dispose` is for `render` to return.
+ */
+export function mount(model, el, className) {
+  const root = h("div", { class: `wb ${className}`, "data-lm-suppress-shortcuts": "true" });
+  const error = h("div", { class: "wb-error", role: "alert" });
+  const label = h("span");
+  const busy = h("div", { class: "wb-busy", role: "progressbar" }, label);
+  const status = h("div", { class: "wb wb-status" }, error, busy);
+  el.append(root, status);
+
+  const cleanups = [];
+  const listen = (event, callback) => {
+    model.on(event, callback);
+    cleanups.push(() => model.off(event, callback));
+  };
+  const watch = (names, draw) => {
+    for (const name of [names].flat()) listen(`change:${name}`, draw);
+    draw();
+  };
+  const onTheme = (redraw) => {
+    const observer = new MutationObserver(() => requestAnimationFrame(redraw));
+    observer.observe(document.body, { attributeFilter: ["data-jp-theme-name", "class"] });
+    cleanups.push(() => observer.disconnect());
+  };
+  watch("status", () => {
+    const now = model.get("status");
+    error.textContent = now.error ?? "";
+    error.hidden = !now.error;
+    label.textContent = now.busy ?? "";
+    busy.setAttribute("aria-label", now.busy || "Working");
+    busy.hidden = !now.busy;
+  });
+  const dispose = () => cleanups.forEach((cleanup) => cleanup());
+  return { root, status, watch, listen, onTheme, cleanups, dispose };
+}
