@@ -1,0 +1,184 @@
+"""The graph of ops, and backpropagation through it one step at a time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import traitlets
+
+from workbench.core.graph import Node
+from workbench.views.diagram import Diagram, diagram
+from workbench.views.diagram_figure import diagram_figure
+from workbench.views.diagram_svg import Marks, svg
+from workbench.views.folding import Outline, Part
+from workbench.views.stepper import Stepper, Walk
+from workbench.widgets.base import script, styles
+from workbench.widgets.inspector import Inspector
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_END = -1
+
+
+class GraphView(Inspector):
+    """A function's graph, with its values and gradients at the probe or at example arguments.
+
+    `step` walks through both passes: 0 is the start, and -1 the end.
+
+    >>> view = wb.widgets.GraphView("sin(x^2)", probe=2.0)
+    >>> view.step = 4
+    >>> view.scene["heading"]
+    'Back through Sin'
+    >>> layer = wb.widgets.GraphView(lambda w, x: wb.sum(x @ w), np.ones((3, 2)), np.ones((5, 3)))
+    >>> layer.scene["heading"]
+    'The value and its gradient'
+    """
+
+    _esm = script("graph.js")
+    _css = styles("inspector.css", "graph.css")
+    watches = frozenset({"graph", "probe", "parameters", "selected", "blamed"})
+
+    step = traitlets.Int(_END, help="Negative steps count from the end.").tag(sync=True)
+    scene: Any = traitlets.Dict(help="What the page shows.").tag(sync=True)
+
+    _stepper: Stepper | None = None
+    _shown_step = _END
+    _outline: Outline
+    _drawn: Diagram
+    _walk: Walk
+    _marks: Marks
+    _opened: frozenset[Part] = frozenset()  # by the user
+    _revealed: frozenset[Part] = frozenset()  # for as long as the step or the selection is inside
+
+    def refresh(self, changed: frozenset[str]) -> None:
+        state = self.state
+        if self._stepper is None or self._stepper.graph is not state.graph:
+            with state.working("Laying out the graph"):
+                self._adopt(Stepper(state.graph))
+        assert self._stepper is not None
+        if changed & {"graph", "probe", "parameters"}:
+            with state.working("Running both passes"):
+                self._walk = self._stepper.run(state.arguments, state.backend)
+        moves = self._stepper.moves
+        position = min(max(self.step + len(moves) * (self.step < 0), 0), len(moves) - 1)
+        before = self._opened | self._revealed
+        if self.step != self._shown_step:
+            self._shown_step = self.step
+            state.selected = moves[position].node
+            self._reveal(state.selected)
+        elif "selected" in changed and state.selected and not self._has_box(state.selected):
+            self._reveal(state.selected)
+        if "folds" in changed or before != self._opened | self._revealed:
+            self._lay_out()
+        self._draw(self._stepper, position)
+
+    def _adopt(self, stepper: Stepper) -> None:
+        """Another trace of the same ops keeps the step and the open folds."""
+        outline = Outline(stepper.graph)
+        old, new = self._stepper.graph.nodes if self._stepper else (), stepper.graph.nodes
+        if [node.op for node in old] == [node.op for node in new]:
+            twins = dict(zip(old, new, strict=True))
+
+            def carried(parts: frozenset[Part]) -> frozenset[Part]:
+                ends = {(twins[part.nodes[-1]], len(part.nodes)) for part in parts}
+                around = (part for node, _ in ends for part in _enclosing(outline, node))
+                return frozenset(p for p in around if (p.nodes[-1], len(p.nodes)) in ends)
+
+            self._opened, self._revealed = carried(self._opened), carried(self._revealed)
+        elif old:
+            self._opened = self._revealed = frozenset()
+            self._shown_step = self.step = _END
+        self._stepper, self._outline = stepper, outline
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        self._drawn = diagram(self._outline, self._opened | self._revealed, readings=True)
+
+    def _has_box(self, node: Node) -> bool:
+        index = self._drawn.box_of.get(node)
+        return index is None or self._drawn.boxes[index].part.result is node
+
+    def _reveal(self, node: Node | None) -> None:
+        self._revealed = frozenset(_enclosing(self._outline, node))
+
+    def _draw(self, stepper: Stepper, position: int) -> None:
+        state, drawn, walk = self.state, self._drawn, self._walk
+        phase, node = stepper.moves[position]
+        parts = [box.part for box in drawn.boxes]
+        selected = drawn.box_of.get(state.selected)
+        self._marks = Marks(
+            {index: walk.reading(part.result, position) for index, part in enumerate(parts)},
+            selected,
+            [drawn.box_of[state.blamed]] if state.blamed in drawn.box_of else [],
+            flowing=drawn.box_of[node] if node and phase != "seed" else None,
+            flows_backward=phase == "backward",
+        )
+        follows_step = state.selected is None or state.selected is node
+        card = walk.card(position) if follows_step else walk.summary(state.selected)
+        fields = dict(zip(state.variables, state.probe, strict=True))
+        self.scene = {
+            "svg": svg(drawn, self._marks),
+            "position": position,
+            "last": len(stepper.moves) - 1,
+            "phase": phase if follows_step else "",
+            "heading": card.heading,
+            "rows": card.rows,
+            "fields": [*fields.items(), *(state.parameters.items() if self.shows_status else ())],
+            "can_open": selected is not None and bool(parts[selected].children),
+            "can_fold": bool(self._opened | self._revealed),
+        }
+
+    @traitlets.observe("step")
+    def _step_changed(self, change: Any) -> None:
+        if self.step != self._shown_step:
+            self.invalidate("step")
+
+    def _part(self, box: int | None) -> Part | None:
+        boxes = self._drawn.boxes
+        return boxes[box].part if box is not None and 0 <= box < len(boxes) else None
+
+    def on_pick(self, box: int | None) -> None:
+        """Select what a box shows."""
+        part = self._part(box)
+        self.state.selected = part and part.result
+
+    def on_open(self, box: int) -> None:
+        """Show what is inside a box. Other long runs fold again, which keeps the picture small."""
+        if (part := self._part(box)) and part.children:
+            kept = {other for other in self._opened if other.name or part.name}
+            self._opened = frozenset({*kept, part, *part.enclosing()})
+            self._revealed = frozenset()
+            self._lay_out()
+            self.state.selected = part.children[0].result
+            self.invalidate("folds")
+
+    def on_fold(self, box: int | None = None) -> None:
+        """Fold the part that holds a box, or else everything."""
+        part = self._part(box)
+        outer = part and part.parent
+        if outer is None:
+            self._opened = frozenset()
+            self.state.selected = part and part.result
+        else:
+            self._opened = frozenset({*self._opened, *outer.enclosing()} - {outer})
+            self.state.selected = outer.result
+        self._revealed = frozenset()
+        self._lay_out()
+        self.invalidate("folds")
+
+    def on_set(self, name: str, value: float) -> None:
+        """Move one coordinate of the probe, or one parameter."""
+        state = self.state
+        if name in state.variables:
+            pairs = zip(state.variables, state.probe, strict=True)
+            state.probe = tuple(value if own == name else old for own, old in pairs)
+        else:
+            state.parameters = {name: value}
+
+    def still(self) -> Figure | None:
+        return diagram_figure(self._drawn, self._marks) if self.scene else None
+
+
+def _enclosing(outline: Outline, node: Node | None) -> list[Part]:
+    return list(outline.part_of[node].enclosing()) if node in outline.part_of else []
