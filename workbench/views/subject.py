@@ -7,14 +7,14 @@ import math
 import numbers
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.core.devices import assuming
+from workbench.core.devices import Array, assuming
 from workbench.core.errors import ShapeError, TracerError
-from workbench.core.graph import CONSTANT, Graph, attrs_key
-from workbench.core.staging import Staging
+from workbench.core.graph import CONSTANT, Graph, Node, attrs_key
+from workbench.core.staging import Staged, Staging
 from workbench.core.tensor import Tensor
 from workbench.formulas import Formula, as_function, functions
 from workbench.ops.casting import astype
@@ -22,6 +22,27 @@ from workbench.ops.casting import astype
 Source = str | Callable[..., Any]
 MOST_VARIABLES = 3
 _FLOAT = np.dtype(np.float32)
+
+
+class Branch(NamedTuple):
+    """One way through a function. It holds wherever each of `decisions` has the value given."""
+
+    graph: Graph
+    decisions: Mapping[Node, Array]
+
+
+class _Following(Staging):
+    """Notes each value that Python looks at."""
+
+    def __init__(self, transform: str, device: str) -> None:
+        super().__init__(transform, device)
+        self.decisions: dict[Node, Array] = {}
+
+    def compute(self, tensor: Staged, *, from_examples: bool) -> Tensor:
+        value = super().compute(tensor, from_examples=from_examples)
+        if tensor.node in self._varying:
+            self.decisions[tensor.node] = value.peek()
+        return value
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +85,12 @@ class Subject:
         self, point: Sequence[float], parameters: Mapping[str, float], backend: str = "cpu"
     ) -> Graph:
         """The graph at one point. Python's `if` follows the point."""
-        with assuming(backend), Staging("the plot", backend) as staging:
+        return self.branch(point, parameters, backend).graph
+
+    def branch(
+        self, point: Sequence[float], parameters: Mapping[str, float], backend: str
+    ) -> Branch:
+        with assuming(backend), _Following("the plot", backend) as staging:
 
             def declare(name: str, value: float) -> Tensor:
                 example = Tensor(np.asarray(value, _FLOAT), (), _FLOAT, "cpu")
@@ -73,9 +99,9 @@ class Subject:
             variables = [declare(*pair) for pair in zip(self.variables, point, strict=False)]
             uniforms = {n: declare(n, v) for n, v in self.uniforms(parameters).items()}
             result = self.function(*variables, **{**self.keywords(parameters), **uniforms})
-            return staging.finish(self._one_float(result))
+            return Branch(staging.finish(self._one_float(result)), staging.decisions)
 
-    def _one_float(self, result: Any) -> Tensor:
+    def _one_float(self, result: Any) -> Tensor | float:
         if not isinstance(result, Tensor | numbers.Real | np.ndarray | np.bool_):
             raise TypeError(f"{self.name} must return one number, not {type(result).__name__}.")
         if shape := getattr(result, "shape", ()):
@@ -83,8 +109,9 @@ class Subject:
                 f"{self.name} must return one number at each point, but it gave shape {shape}. "
                 "Reduce it, with wb.sum for instance."
             )
-        is_float = isinstance(result, Tensor) and result.dtype.kind == "f"
-        return result if is_float else astype(result, _FLOAT)  # type: ignore[arg-type,return-value]
+        if not isinstance(result, Tensor):
+            return float(result)
+        return result if result.dtype.kind == "f" else astype(result, _FLOAT)
 
 
 def read(source: Source) -> Subject:

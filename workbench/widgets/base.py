@@ -146,8 +146,9 @@ class View(Bound, anywidget.AnyWidget):
     """One view of a state. It takes a formula, a Python function, or a `State` to share.
 
     A subclass names the state's traits that it `watches`, and turns them into its own synced
-    traits in `refresh`. Its module calls `act(model, "name", {...})` to run its `on_name(...)`.
-    Both run under the state's lock, and their exceptions are shown and not raised.
+    traits in `refresh`. Its module calls `act(model, "name", {...})` to run its `on_name(...)`,
+    or for a drag `steering(...).set({...})`, which runs `on_steer` with the latest settings.
+    All run under the state's lock, and their exceptions are shown and not raised.
     """
 
     watches: ClassVar[frozenset[str]] = frozenset()
@@ -155,6 +156,9 @@ class View(Bound, anywidget.AnyWidget):
     active = traitlets.Bool(True, help="A hidden view computes nothing until it is shown.")
     shows_status = traitlets.Bool(True, help="Whether errors and progress appear in this view.")
     status: Any = traitlets.Dict().tag(sync=True)
+    # What a drag or the keyboard asks for, and the last request whose results have been sent.
+    request: Any = traitlets.Dict().tag(sync=True, echo_update=False)
+    answered = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, source: Source | State | None = None, **options: Any) -> None:
         self._bind(source, options)
@@ -183,12 +187,20 @@ class View(Bound, anywidget.AnyWidget):
         with self.state.guard("action"):
             getattr(self, f"on_{action}")(**arguments)
 
-    def notify_change(self, change: Any) -> None:
-        if change["name"] in self._property_lock and self._is_open:  # it came from the page
-            with self.state.guard("action"):
-                super().notify_change(change)
-        else:
-            super().notify_change(change)
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        """Take traits from the page."""
+        request = sync_data.get("request")
+        with self.state.guard("action"):
+            super().set_state(sync_data)
+            if request:
+                self.on_steer(**request["settings"])
+        if request:
+            self.answered = request["id"]
+
+    def on_steer(self, **settings: Any) -> None:
+        for name in self._shared:
+            if name in settings:
+                setattr(self, name, settings[name])
 
     def _received(self, widget: Any, content: Any, buffers: Any) -> None:
         if isinstance(content, Mapping) and "action" in content:

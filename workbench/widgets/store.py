@@ -47,7 +47,7 @@ class Store(traitlets.HasTraits):
         self._listeners: list[Listener] = []
         self._changed: set[str] = set()
         self._depth = 0
-        self._errors: dict[Hashable, str] = {}
+        self._errors: dict[Hashable, tuple[str, object]] = {}  # a message, and its occasion
         super().__init__()
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -89,29 +89,30 @@ class Store(traitlets.HasTraits):
     def report(self, owner: Hashable, message: str) -> None:
         """Show a message until its owner withdraws it. The newest is on top."""
         with self.changing():
-            if self._errors.get(owner) != message:
-                self._errors.pop(owner, None)
-                self._errors[owner] = message
-                self.set_trait("error", message)
+            self._errors.pop(owner, None)
+            self._errors[owner] = message, object()
+            self.set_trait("error", message)
 
     def withdraw(self, owner: Hashable) -> bool:
         """Take back the owner's message, and say whether there was one."""
         with self.changing():
             if self._errors.pop(owner, None) is None:
                 return False
-            self.set_trait("error", next(reversed(self._errors.values()), ""))
+            self.set_trait("error", next(reversed(self._errors.values()), [""])[0])
             return True
 
     @contextmanager
     def guard(self, owner: Hashable) -> Iterator[None]:
         """One batch, whose exception is shown instead of raised. Success withdraws the last."""
         with self.changing():
+            earlier = self._errors.get(owner)
             try:
                 yield
             except Exception as error:
                 self.report(owner, describe(error))
             else:
-                self.withdraw(owner)
+                if self._errors.get(owner) is earlier:
+                    self.withdraw(owner)
 
     @contextmanager
     def working(self, label: str) -> Iterator[None]:

@@ -23,6 +23,57 @@ export function put(model, name, value) {
   model.save_changes();
 }
 
+/**
+ * Settings on their way to Python. `pending` holds them until the kernel has answered the last,
+ * so that a view can draw what the hand is doing and ignore answers that are already stale.
+ */
+export function steering(model, { listen }, settled = () => {}) {
+  let id = null;
+  const wheel = {
+    pending: {},
+    set(settings) {
+      id = Math.random().toString(36).slice(2);
+      wheel.pending = { ...wheel.pending, ...settings };
+      put(model, "request", { id, settings: wheel.pending });
+    },
+  };
+  listen("change:answered", () => {
+    if (model.get("answered") !== id) return;
+    wheel.pending = {};
+    settled();
+  });
+  return wheel;
+}
+
+/** A number in a few digits, with a true minus sign. */
+export function brief(value, digits = 4) {
+  return String(Number(value.toPrecision(digits))).replace("e+", "e").replace(/^-/, "−");
+}
+
+/** A text field for one number. It commits on Enter or on leaving, and refuses anything else. */
+export function numberField(name, commit, attributes = {}) {
+  let shown = "";
+  const field = h("input", {
+    type: "text",
+    class: "wb-number",
+    inputmode: "decimal",
+    "aria-label": name,
+    onchange() {
+      const value = Number(field.value.replace("−", "-").trim() || NaN);
+      field.setAttribute("aria-invalid", !Number.isFinite(value));
+      if (Number.isFinite(value)) commit(value);
+      shown = field.value;
+    },
+    ...attributes,
+  });
+  field.show = (value) => {
+    if (field.matches(":focus") && field.value !== shown) return;
+    field.value = shown = brief(value, 6);
+    field.removeAttribute("aria-invalid");
+  };
+  return field;
+}
+
 export function button(label, onclick, attributes = {}) {
   return h("button", { type: "button", class: "wb-button", onclick, ...attributes }, label);
 }
