@@ -1,0 +1,14 @@
+#version 330
+#extension GL_ARB_gpu_shader5 : enable
+#ifndef GL_ARB_gpu_shader5
+#define precise
+#endif
+$title
+$functions
+
+void main() {
+    // A pixel holds four elements.
+    ivec2 pixel = ivec2(gl_FragCoord.xy);
+    int first = 4 * (pixel.y * width + pixel.x);
+$main
+}

@@ -1,0 +1,134 @@
+"""The GLSL backends. They share their kernels, and differ in stage and in math library."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.glsl import context, storage
+from workbench.backend.glsl.dispatch import Runner
+from workbench.backend.glsl.plan import Plan, Style, make_plan
+from workbench.backend.glsl.stages import COMPUTE, FRAGMENT
+from workbench.backend.glsl.values import TYPE_NAMES
+from workbench.core import registry
+from workbench.core.cache import Cache
+from workbench.core.convert import move
+from workbench.core.devices import Array, Backend, Program, register_backend
+from workbench.core.dtypes import DType
+from workbench.core.errors import BackendError
+from workbench.core.graph import CONSTANT, INPUT, Graph, Node, attrs_key
+from workbench.core.shapes import Shape
+from workbench.core.tensor import Literal, Tensor
+
+_single_ops: Cache[Hashable, Program] = Cache(256)
+
+
+class GlslBackend(Backend):
+    kernel_set = "glsl"
+    dtypes = frozenset(TYPE_NAMES)
+
+    def __init__(self, name: str, style: Style) -> None:
+        self.name = name
+        self._style = style
+
+    def require(self) -> None:
+        self._context()
+
+    def _context(self) -> context.Context:
+        gl = context.current()
+        if self._style.stage == COMPUTE and not gl.limits.has_compute:
+            raise BackendError(
+                f"Compute shaders need OpenGL 4.3, and this driver has {gl.version / 100:.1f}. "
+                "Use the glsl or glsl-fragment backend."
+            )
+        return gl
+
+    def upload(self, array: Array) -> Any:
+        gl = self._context()
+        if array.ndim == 0 or array.size == 0:
+            return array  # a scalar travels as a uniform
+        as_texture = self._style.stage_for(gl.limits, array.size) == FRAGMENT
+        return gl.call(storage.upload, gl, array, as_texture)
+
+    def download(self, data: Any, shape: Shape, dtype: DType) -> Array:
+        return context.current().call(data.read, dtype).reshape(shape)
+
+    def plan(self, graph: Graph, *, fuse: bool = True) -> Plan:
+        """The shaders that `compile` would run on host data. It needs no driver."""
+        scalars = {node for node in graph.inputs if not node.shape}
+        return make_plan(graph, scalars, self._style, context.limits(), fuse=fuse)
+
+    def compile(self, graph: Graph) -> Program:
+        self.require()
+        scalars = [index for index, node in enumerate(graph.inputs) if not node.shape]
+        # A scalar is a uniform if it comes from the host, and stored if a shader made it.
+        runners: Cache[tuple[int, ...], Runner] = Cache(8)
+
+        def program(inputs: Sequence[Any]) -> Sequence[Any]:
+            on_host = tuple([index for index in scalars if type(inputs[index]) is np.ndarray])
+            runner = runners.get(on_host) or runners.put(on_host, self._runner(graph, on_host))
+            return context.current().call(runner.run, inputs)
+
+        return program
+
+    def _runner(self, graph: Graph, on_host: Sequence[int]) -> Runner:
+        gl = self._context()
+        constants = {
+            node: self._storage(node.attrs["value"])
+            for node in graph.nodes
+            if node.op == CONSTANT and node.literal is None
+        }
+        plan = make_plan(graph, {graph.inputs[n] for n in on_host}, self._style, gl.limits)
+        return gl.call(Runner, gl, graph, plan, constants)
+
+    def _storage(self, tensor: Tensor) -> Any:
+        shared = isinstance(tensor.data, storage.DeviceArray)
+        return tensor.data if shared else move(tensor, self.name).data
+
+    def run(
+        self,
+        op: str,
+        inputs: Sequence[Tensor],
+        attrs: Mapping[str, Any],
+        shape: Shape,
+        dtype: DType,
+    ) -> Any:
+        # Literals are inputs here, so that x + 1 and x + 2 share a shader; but see `shortcuts`.
+        shortcuts = getattr(registry.kernel_func(op, "glsl"), "shortcuts", ())
+        last = inputs[-1] if inputs else None
+        fixed = last if isinstance(last, Literal) and last.value in shortcuts else None
+        given = inputs if fixed is None else inputs[:-1]
+        specs = tuple([(x.shape, x.dtype) for x in given])
+        key = (
+            self.name,
+            op,
+            specs,
+            attrs_key(attrs),
+            None if fixed is None else fixed.value,
+            registry.epoch(),
+        )
+        program = _single_ops.get(key)
+        if program is None:
+            names = registry.get_op(op).inputs
+            leaves = [
+                Node(INPUT, (), {"name": names[min(n, len(names) - 1)]}, *spec)
+                for n, spec in enumerate(specs)
+            ]
+            literal = (
+                [] if fixed is None else [Node(CONSTANT, (), {"value": fixed}, (), fixed.dtype)]
+            )
+            result = Node(op, (*leaves, *literal), attrs, shape, dtype)
+            program = _single_ops.put(key, self.compile(Graph(leaves, [result], device=self.name)))
+        return program([x.data for x in given])[0]
+
+
+register_backend(GlslBackend("glsl", Style()))
+register_backend(GlslBackend("glsl-compute", Style(COMPUTE)))
+register_backend(GlslBackend("glsl-fragment", Style(FRAGMENT)))
+register_backend(GlslBackend("glsl-native", Style(native=True)))
+
+
+def kernel(name: str, kernel_func: Callable[..., Any]) -> None:
+    registry.register_kernel(registry.KernelConfig(name, "glsl", kernel_func))

@@ -1,0 +1,104 @@
+"""Tree reductions, scans and matrix products. Each pass loops over one short block."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.glsl import library
+from workbench.backend.glsl.backend import kernel
+from workbench.backend.glsl.indexing import broadcast, split_at, transposed
+from workbench.backend.glsl.values import Number, Pass, Value
+from workbench.core.shapes import Shape, with_axis
+
+_REDUCE_BLOCK = 64
+_SCAN_BLOCK = 16
+_PRODUCT_BLOCK = 1024
+# By op and type: what to start from, and how to fold b into a.
+_FOLDS = {
+    ("Sum", "float"): ("0.0", "a + b"),
+    ("Sum", "int"): ("0", "a + b"),
+    ("Prod", "float"): ("1.0", "a * b"),
+    ("Prod", "int"): ("1", "a * b"),
+    ("Max", "float"): ("-wb_infinity()", "wb_max(a, b)"),
+    ("Max", "int"): ("-2147483647 - 1", "max(a, b)"),
+    ("Max", "bool"): ("false", "a || b"),
+    ("Min", "float"): ("wb_infinity()", "wb_min(a, b)"),
+    ("Min", "int"): ("2147483647", "min(a, b)"),
+    ("Min", "bool"): ("true", "a && b"),
+}
+
+
+def typed_body(name: str, like: Value, **fields: Any) -> str:
+    """A template of shaders/kernels, for the element type of a value."""
+    precise = "precise " if like.type == "float" else ""
+    return library.template(f"kernels/{name}", type=like.type, precise=precise, **fields)
+
+
+def _fold_body(name: str, op: str, x: Value, axis: int, block: int) -> tuple[str, int]:
+    length, inner = split_at(x.shape, axis)
+    blocks = math.ceil(length / block)
+    identity, combine = _FOLDS[op, x.type]
+    sizes = {"length": length, "inner": inner, "block": block, "blocks": blocks}
+    return typed_body(name, x, identity=identity, combine=combine, **sizes), blocks
+
+
+def _fold_blocks(op: str, x: Value, axis: int, block: int) -> Value:
+    body, blocks = _fold_body("reduce", op, x, axis, block)
+    shape = with_axis(x.shape, axis, blocks)
+    return Pass(body, shape, x.dtype, {"x": x}, loops=block, reads_once=True)
+
+
+def _fold_axis(op: str, x: Value, axis: int) -> Value:
+    while x.shape[axis] > 1:
+        x = _fold_blocks(op, x, axis, min(x.shape[axis], _REDUCE_BLOCK))
+    return x
+
+
+def _reduce(op: str, x: Value, *, axis: Shape, keepdims: bool) -> Value:
+    kept = [index for index in range(len(x.shape)) if index not in axis]
+    length = math.prod(x.shape[index] for index in axis)
+    size = math.prod(x.shape[index] for index in kept)
+    if length == 0:
+        return broadcast(Number(op == "Prod", x.dtype), (size,))
+    # Bring the axes together; a view that changes nothing costs nothing.
+    last = max(axis, default=0)
+    before, after = [k for k in kept if k < last], [k for k in kept if k >= last]
+    inner = math.prod(x.shape[index] for index in after)
+    rows = transposed(x, [*before, *axis, *after]).reshaped((size // inner, length, inner))
+    return _fold_axis(op, rows, 1)
+
+
+for _op in ("Sum", "Prod", "Max", "Min"):
+    kernel(_op, partial(_reduce, _op))
+
+
+def _scan(op: str, x: Value, *, axis: int) -> Value:
+    body, blocks = _fold_body("scan", op, x, axis, _SCAN_BLOCK)
+    totals: Value = Number(0, x.dtype)  # a single block reads none
+    if blocks > 1:
+        totals = _scan(op, _fold_blocks(op, x, axis, _SCAN_BLOCK), axis=axis)
+    return Pass(body, x.shape, x.dtype, {"x": x, "totals": totals}, loops=_SCAN_BLOCK)
+
+
+kernel("Cumsum", partial(_scan, "Sum"))
+kernel("Cumprod", partial(_scan, "Prod"))
+
+
+def _matmul(a: Value, b: Value) -> Value:
+    (rows, depth), columns = a.shape[-2:], b.shape[-1]
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    if depth == 0:
+        return broadcast(Number(0, a.dtype), (*batch, rows, columns))
+    block = min(depth, _PRODUCT_BLOCK)
+    blocks = math.ceil(depth / block)
+    body = typed_body(
+        "matmul", a, rows=rows, columns=columns, depth=depth, block=block, blocks=blocks
+    )
+    inputs = {"a": broadcast(a, batch + a.shape[-2:]), "b": broadcast(b, batch + b.shape[-2:])}
+    shares = Pass(body, (math.prod(batch), blocks, rows * columns), a.dtype, inputs, loops=block)
+    return _fold_axis("Sum", shares, 1)
+
+
+kernel("BatchMatMul", _matmul)
