@@ -7,7 +7,22 @@ from typing import TYPE_CHECKING, Any
 from workbench import ops  # first: a kernel can be registered only for a declared op
 
 # isort: split
-from workbench import cpu, nn
+from workbench import cpu, glsl, linalg, nn, random
+from workbench.api import (
+    define_op,
+    derivative,
+    grad,
+    hessian,
+    jacobian,
+    jit,
+    jvp,
+    trace,
+    value_and_grad,
+    vjp,
+    vmap,
+)
+from workbench.backend import exact as _exact
+from workbench.backend.glsl import ShaderError
 from workbench.core import hooks
 from workbench.core.devices import backends, set_backend, use_backend
 from workbench.core.dispatch import apply
@@ -27,20 +42,23 @@ from workbench.core.registry import (
 )
 from workbench.core.tensor import Tensor
 from workbench.core.tree import tree_map
+from workbench.formulas import Formula, FormulaError, formula
 from workbench.ops import *  # noqa: F403
-from workbench.transforms.autodiff import derivative, grad, jvp, value_and_grad, vjp
-from workbench.transforms.batching import vmap
-from workbench.transforms.jacobians import hessian, jacobian
-from workbench.transforms.jit import jit
-from workbench.transforms.tracing import trace
+from workbench.ops.inspection import NamespaceInfo as __array_namespace_info__
+
+__array_api_version__ = "2024.12"
 
 # These load on first use, which keeps `import workbench` quick. Name: module.
 _LAZY = {
+    "check_grad": "analysis.check_grad",
+    "sweep": "analysis.sweep",
     "shader_source": "analysis.shaders",
 }
 
 if TYPE_CHECKING:
+    from workbench.analysis.check_grad import check_grad as check_grad
     from workbench.analysis.shaders import shader_source as shader_source
+    from workbench.analysis.sweep import sweep as sweep
 else:
     __all__ = [
         *("Tensor", "Graph", "tree_map", "apply", "backends", "set_backend", "use_backend"),
@@ -48,8 +66,8 @@ else:
         *("GradConfig", "KernelConfig", "OpConfig", "get_gradient", "get_kernel", "kernels"),
         *("register_gradient", "register_kernel", "register_op"),
         *("derivative", "grad", "hessian", "jacobian", "jit", "jvp", "trace", "value_and_grad"),
-        *("vjp", "vmap"),
-        *("cpu", "nn"),
+        *("vjp", "vmap", "define_op", "formula", "Formula", "FormulaError", "ShaderError"),
+        *("cpu", "glsl", "linalg", "nn", "random"),
         *ops.__all__,
         *_LAZY,
     ]

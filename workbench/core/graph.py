@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from workbench.core import hooks, tree
 from workbench.core.convert import as_tensor, device_of, move
@@ -62,10 +62,18 @@ class Node:
         return f"<{self.op} {self.dtype}{list(self.shape)}>"
 
 
-def ancestors(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
+class _HasInputs(Protocol):
+    @property
+    def inputs(self) -> Sequence[Any]: ...
+
+
+N = TypeVar("N", bound=_HasInputs)
+
+
+def ancestors(roots: Iterable[N], known: Container[N] = ()) -> list[N]:
     """The roots and all that they need, inputs first, stopping at the known nodes."""
-    order: list[Node] = []
-    seen: set[Node] = set()
+    order: list[N] = []
+    seen: set[N] = set()
     stack = [(root, False) for root in reversed(list(roots))]
     while stack:
         node, ready = stack.pop()

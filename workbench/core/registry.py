@@ -225,6 +225,14 @@ def register_gradient(config: GradConfig) -> None:
         gradient_table[config.kernel_name] = config
 
 
+def forget(name: str) -> None:
+    """Remove an op's kernels and gradient config."""
+    with changing():
+        gradient_table.pop(name, None)
+        for key in [key for key in kernel_table if key[0] == name]:
+            del kernel_table[key]
+
+
 def get_op(name: str) -> OpConfig:
     try:
         return op_table[name]

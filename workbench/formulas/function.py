@@ -152,3 +152,9 @@ def as_function(f: str | Callable[..., Any]) -> Callable[..., Any]:
     raise TypeError(
         f'Expected a function or a formula such as "x^2", not {type(f).__name__}.{hint}'
     )
+
+
+def with_parameters(f: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
+    """The keywords, with a formula's missing parameters filled in, so that all become inputs."""
+    inner = inspect.unwrap(f)
+    return dict.fromkeys(inner.parameters, 1.0) | given if isinstance(inner, Formula) else given

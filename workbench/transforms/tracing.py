@@ -29,13 +29,17 @@ class Call:
     """A call's arguments, split into the graph's inputs and all that decides the graph."""
 
     def __init__(
-        self, args: Sequence[Any], kwargs: dict[str, Any], static: Collection[int | str] = ()
+        self,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        static: Collection[int | str] = (),
+        device: str | None = None,
     ) -> None:
         if static:
             args = [_Static(arg) if n in static else arg for n, arg in enumerate(args)]
             kwargs = {name: _Static(arg) if name in static else arg for name, arg in kwargs.items()}
         self._leaves, self._structure = tree.flatten((tuple(args), kwargs), is_list_of_numbers)
-        self.device = device_of(self._leaves)
+        self.device = device or device_of(self._leaves)
         self._inputs = {
             index: self._tensor(leaf)
             for index, leaf in enumerate(self._leaves)
@@ -44,7 +48,7 @@ class Call:
         self._widen_weak_floats()
 
     def _tensor(self, leaf: Any) -> Tensor:
-        if isinstance(leaf, Tensor):
+        if isinstance(leaf, Tensor) and (leaf.device == self.device or leaf.trace is not None):
             return move(leaf, self.device)
         array = host_array(leaf, self.device, copy=False)
         return Tensor(array, array.shape, array.dtype, self.device)

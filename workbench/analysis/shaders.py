@@ -1,0 +1,86 @@
+"""The shaders that a function compiles to, as text. None of this needs a driver."""
+
+from __future__ import annotations
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.backend.glsl.backend import GlslBackend
+from workbench.core.devices import get_backend
+from workbench.core.graph import Graph, Node
+from workbench.formulas import as_function
+from workbench.formulas.function import with_parameters
+from workbench.transforms.simplify import simplify
+from workbench.transforms.tracing import Call
+
+_EXAMPLE_POINTS = 1024
+
+
+class Listing(NamedTuple):
+    """One dispatch. Lines count from 0."""
+
+    text: str
+    stage: str
+    library: range  # the lines that hold the math library
+    lines: dict[Node, tuple[int, ...]]  # where each node of the graph is computed
+
+
+def _glsl_backend(name: str) -> GlslBackend:
+    backend = get_backend(name)
+    if not isinstance(backend, GlslBackend):
+        raise ValueError(f"The {name} backend runs no shaders. Choose one whose name has glsl.")
+    return backend
+
+
+def listings(graph: Graph, backend: str = "glsl", fused: bool = True) -> list[Listing]:
+    """The shaders that `jit` compiles for a graph, or with `fused=False` one for each op."""
+    tidy, renamed = simplify(graph)
+    originals = defaultdict(list)
+    for node, new in renamed.items():
+        # Simplifying moves signs and broadcasts outward; the work is done just inside them.
+        while True:
+            originals[new].append(node)
+            if new.op not in ("Neg", "BroadcastTo") or new.op == node.op:
+                break
+            new = new.inputs[0]
+    result = []
+    for text in _glsl_backend(backend).plan(tidy, fuse=fused).texts:
+        lines: dict[Node, tuple[int, ...]] = {}
+        for number, line in enumerate(text.lines):
+            if line.value is not None and line.value.node is not None:
+                for node in originals[line.value.node]:
+                    lines[node] = (*lines.get(node, ()), number)
+        result.append(Listing(text.source, text.stage, text.library, lines))
+    return result
+
+
+def _example_arguments(f: Callable[..., Any]) -> list[Any]:
+    parameters = inspect.signature(f).parameters.values()
+    needed = [p for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+    return [np.zeros(_EXAMPLE_POINTS, np.float32) for _ in needed]
+
+
+def shader_source(
+    f: Callable[..., Any] | str, /, *args: Any, backend: str = "glsl", **kwargs: Any
+) -> list[str]:
+    """The very text that `wb.jit(f)(*args)` compiles on a GLSL backend, one string a dispatch.
+
+    Without arguments, each variable is taken to be an array of floats.
+
+    >>> (source,) = wb.shader_source("a x^2")
+    >>> print(source)
+    #version ...
+    uniform float a;
+    ...
+        precise float t0 = x * x;                // x^2
+        precise float t1 = a * t0;               // a x^2
+    ...
+    """
+    f = as_function(f)
+    device = _glsl_backend(backend).name
+    call = Call(args or _example_arguments(f), with_parameters(f, kwargs), device=device)
+    return [listing.text for listing in listings(call.stage("jit", f), backend)]
