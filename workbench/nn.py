@@ -1,5 +1,48 @@
 """`wb.nn`: the ops of neural networks."""
 
-from workbench.ops.activations import elu, gelu, leaky_relu, relu, relu6, selu, silu
+from workbench.ops.activations import elu, gelu, leaky_relu, prelu, relu, relu6, selu, silu
+from workbench.ops.convolution import (
+    conv1d,
+    conv1d_transpose,
+    conv2d,
+    conv2d_transpose,
+    conv3d,
+    conv3d_transpose,
+    depthwise_conv1d,
+    depthwise_conv2d,
+    depthwise_conv3d,
+)
+from workbench.ops.normalization import batch_norm, layer_norm
+from workbench.ops.pooling import avg_pool, max_pool, max_pool_with_argmax
+from workbench.ops.probability import binary_cross_entropy, cross_entropy, log_softmax, softmax
+from workbench.ops.sampling import dropout
 
-__all__ = ["elu", "gelu", "leaky_relu", "relu", "relu6", "selu", "silu"]
+__all__ = [
+    "avg_pool",
+    "batch_norm",
+    "binary_cross_entropy",
+    "conv1d",
+    "conv1d_transpose",
+    "conv2d",
+    "conv2d_transpose",
+    "conv3d",
+    "conv3d_transpose",
+    "cross_entropy",
+    "depthwise_conv1d",
+    "depthwise_conv2d",
+    "depthwise_conv3d",
+    "dropout",
+    "elu",
+    "gelu",
+    "layer_norm",
+    "leaky_relu",
+    "log_softmax",
+    "max_pool",
+    "max_pool_with_argmax",
+    "prelu",
+    "relu",
+    "relu6",
+    "selu",
+    "silu",
+    "softmax",
+]

@@ -17,7 +17,7 @@ from workbench.ops.kinks import clip
 from workbench.ops.logic import where
 from workbench.ops.special import normal_cdf, sigmoid
 
-__all__ = ["elu", "gelu", "leaky_relu", "relu", "relu6", "selu", "silu"]
+__all__ = ["elu", "gelu", "leaky_relu", "prelu", "relu", "relu6", "selu", "silu"]
 
 
 _SELU_ALPHA = 1.6732632423543772
@@ -57,6 +57,16 @@ def leaky_relu(x: TensorLike, /, alpha: TensorLike = 0.01) -> Tensor:
     """
     x, alpha = promoted("LeakyRelu", [x, alpha], REAL_FLOATS)
     return where(x > 0, x, alpha * x)
+
+
+@composite("Prelu")
+def prelu(x: TensorLike, /, alpha: TensorLike) -> Tensor:
+    """leaky_relu with a slope to learn, which broadcasts: usually one for each channel.
+
+    >>> wb.nn.prelu([-2.0, -2.0], [0.25, 0.5])
+    Tensor([-0.5, -1. ], dtype=float32)
+    """
+    return leaky_relu(x, alpha)
 
 
 @composite("Elu")
