@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 from workbench.core import dtypes, hooks, shapes
 from workbench.core.convert import as_tensor, device_of, literal, move, require_dtype
@@ -17,6 +17,7 @@ from workbench.core.tensor import Tensor, TensorLike
 from workbench.core.tracing import node_of, run
 
 P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def apply(name: str, /, *inputs: TensorLike, **attrs: Any) -> Tensor:
@@ -102,12 +103,12 @@ def cast(x: Tensor, dtype: DType) -> Tensor:
     return run(op_table["Cast"], (x,), {"dtype": dtype}, x.shape, dtype, x.device)
 
 
-def composite(name: str) -> Callable[[Callable[P, Tensor]], Callable[P, Tensor]]:
+def composite(name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Mark a function made of other ops, so that graphs, reports and errors use its name."""
 
-    def decorate(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @wraps(function)
-        def named(*args: P.args, **kwargs: P.kwargs) -> Tensor:
+        def named(*args: P.args, **kwargs: P.kwargs) -> R:
             if state.composite is not None or state.forward is not None:
                 return function(*args, **kwargs)
             call = state.composite = Composite(name)

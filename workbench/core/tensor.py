@@ -152,6 +152,8 @@ class Tensor:
         return hooks.namespace
 
     def __dlpack__(self, /, **options: Any) -> Any:
+        if options.get("copy") is False and self.device != "cpu":
+            raise BufferError(f"A tensor on {self.device} can only be exported as a copy.")
         values = self.numpy()
         # Before version 1, DLPack cannot mark memory as read-only.
         shareable = (options.get("max_version") or (0, 0))[0] >= 1
@@ -172,7 +174,7 @@ class Tensor:
         return hooks.getitem(self, index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        raise TypeError(located("Tensors are immutable. Use wb.where or wb.scatter_add instead."))
+        raise TypeError(located("Tensors are immutable. Use wb.scatter_update or wb.where instead."))
 
     __add__, __radd__ = _operators("Add")
     __sub__, __rsub__ = _operators("Sub")
@@ -204,6 +206,9 @@ class Tensor:
     def __rmatmul__(self, other: TensorLike) -> Tensor:
         return hooks.ops.matmul(other, self)
 
+    def __divmod__(self, other: TensorLike) -> tuple[Tensor, Tensor]:
+        return self // other, self % other
+
     def __neg__(self) -> Tensor:
         return hooks.apply("Neg", self)
 
@@ -211,7 +216,7 @@ class Tensor:
         return self
 
     def __abs__(self) -> Tensor:
-        return hooks.apply("Abs", self)
+        return hooks.ops.abs(self)
 
     def __invert__(self) -> Tensor:
         return hooks.apply("BitwiseNot", self)
@@ -224,7 +229,23 @@ class Tensor:
     def mT(self) -> Tensor:
         return hooks.ops.matrix_transpose(self)
 
-    def astype(self, dtype: Any) -> Tensor:
+    @property
+    def real(self) -> Tensor:
+        return hooks.ops.real(self)
+
+    @property
+    def imag(self) -> Tensor:
+        return hooks.ops.imag(self)
+
+    def conj(self) -> Tensor:
+        """The same as `wb.conj(self)`."""
+        return hooks.ops.conj(self)
+
+    def copy(self) -> Tensor:
+        """The tensor itself, since it cannot change."""
+        return self
+
+    def astype(self, dtype: Any, *, copy: bool = True) -> Tensor:
         """The same as `wb.astype(self, dtype)`."""
         return hooks.ops.astype(self, dtype)
 
@@ -241,6 +262,9 @@ class Tensor:
     max, mean, min, prod, sum = map(_method, ["max", "mean", "min", "prod", "sum"])
     clip, cumsum, dot, round = map(_method, ["clip", "cumsum", "dot", "round"])
     ravel, squeeze, std, var = map(_method, ["ravel", "squeeze", "std", "var"])
+    argsort, cumprod, nonzero = map(_method, ["argsort", "cumprod", "nonzero"])
+    diagonal, repeat, swapaxes = map(_method, ["diagonal", "repeat", "swapaxes"])
+    take = _method("take")
     flatten = ravel
 
 

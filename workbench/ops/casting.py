@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from workbench.core import dtypes, tree
 from workbench.core.convert import (
     as_tensor,
@@ -17,7 +19,7 @@ from workbench.core.registry import OpConfig, register_op
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.declare import flat, gradient
 
-__all__ = ["asarray", "astype", "stop_gradient"]
+__all__ = ["asarray", "astype", "from_dlpack", "stop_gradient"]
 
 
 def asarray(
@@ -38,6 +40,19 @@ def asarray(
     if copy is False and result is not obj:
         raise ValueError("This needs a copy, since tensors are immutable; leave out copy=False.")
     return result
+
+
+def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> Tensor:
+    """A tensor of another library's array, which is copied so that it cannot change.
+
+    >>> wb.from_dlpack(np.arange(3, dtype=np.int32))
+    Tensor([0, 1, 2], dtype=int32)
+    """
+    if isinstance(x, Tensor):
+        return asarray(x, device=device, copy=copy)
+    if copy is False:
+        raise BufferError("This needs a copy, since tensors are immutable; leave out copy=False.")
+    return asarray(np.from_dlpack(x), device=device)
 
 
 def astype(x: TensorLike, dtype: Any, /, *, copy: bool = True, device: str | None = None) -> Tensor:
@@ -76,6 +91,14 @@ def as_float(x: TensorLike) -> Tensor:
     """The tensor itself if it is of a float dtype, else as float32."""
     x = as_tensor(x)
     return x if x.dtype.kind in "fc" else cast(x, dtypes.FLOAT32)
+
+
+def for_accumulating(x: TensorLike, dtype: Any) -> Tensor:
+    """x in the dtype asked for, or else with narrow integers widened to 32 bits."""
+    x = as_tensor(x)
+    if dtype is None and x.dtype.kind in "biu" and x.dtype.itemsize < 4:
+        dtype = np.uint32 if x.dtype.kind == "u" else np.int32
+    return x if dtype is None else astype(x, dtype)
 
 
 def stop_gradient(x: Any, /) -> Any:

@@ -12,7 +12,7 @@ from workbench.core.tracing import run
 from workbench.ops.casting import asarray
 from workbench.ops.shaping import broadcast_to
 
-__all__ = ["full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]
+__all__ = ["empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]
 
 Sizes = int | Sequence[int]
 
@@ -78,6 +78,24 @@ def ones_like(x: TensorLike, /, dtype: Any = None, *, device: str | None = None)
     Tensor([1, 1], dtype=int32)
     """
     return full_like(x, 1, dtype, device=device)
+
+
+def empty(shape: Sizes, dtype: Any = None, *, device: str | None = None) -> Tensor:
+    """The same as `zeros`, since a tensor cannot be filled in later.
+
+    >>> wb.empty(2).shape
+    (2,)
+    """
+    return zeros(shape, dtype, device=device)
+
+
+def empty_like(x: TensorLike, /, dtype: Any = None, *, device: str | None = None) -> Tensor:
+    """The same as `zeros_like`, since a tensor cannot be filled in later.
+
+    >>> wb.empty_like([1, 2]).shape
+    (2,)
+    """
+    return zeros_like(x, dtype, device=device)
 
 
 def iota(size: int, device: str) -> Tensor:

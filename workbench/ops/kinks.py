@@ -4,6 +4,7 @@ from workbench.core.dispatch import apply, promoted
 from workbench.core.dtypes import ANY, NUMBERS, ORDERED, REAL_FLOATS, extremes
 from workbench.core.registry import OpConfig, register_op
 from workbench.core.tensor import Tensor, TensorLike
+from workbench.ops.complexes import real
 from workbench.ops.declare import elementwise, flat, gradient
 from workbench.ops.logic import where
 
@@ -30,7 +31,7 @@ def abs(x: TensorLike, /) -> Tensor:
     >>> wb.abs([-3, 2])
     Tensor([3, 2], dtype=int32)
     """
-    return apply("Abs", x)
+    return real(apply("Abs", x))
 
 
 gradient("Abs", lambda dy, x: {"x": lambda: dy * sign(x)})

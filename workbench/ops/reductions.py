@@ -3,17 +3,14 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from workbench.core import dtypes, shapes
-from workbench.core.convert import as_tensor
 from workbench.core.dispatch import apply, cast, composite
 from workbench.core.dtypes import Accepts, DType
 from workbench.core.errors import ShapeError, about
 from workbench.core.registry import OpConfig, register_op
 from workbench.core.shapes import Axes, Shape
 from workbench.core.tensor import Tensor, TensorLike
-from workbench.ops.casting import as_float, astype
+from workbench.ops.casting import as_float, for_accumulating
 from workbench.ops.declare import gradient
 from workbench.ops.logic import isnan, where
 from workbench.ops.scans import products_before, reverse
@@ -47,14 +44,6 @@ def _declare_reduction(name: str, accepts: Accepts, *, has_identity: bool) -> No
 def aligned(reduced: Tensor, shape: Shape, axis: Shape) -> Tensor:
     """A reduction's result, shaped to broadcast against its input."""
     return reshape(reduced, _kept_shape(shape, axis)) if reduced.shape else reduced
-
-
-def for_accumulating(x: TensorLike, dtype: Any) -> Tensor:
-    """x in the dtype asked for, or else with narrow integers widened to 32 bits."""
-    x = as_tensor(x)
-    if dtype is None and x.dtype.kind in "biu" and x.dtype.itemsize < 4:
-        dtype = np.uint32 if x.dtype.kind == "u" else np.int32
-    return x if dtype is None else astype(x, dtype)
 
 
 def sum(

@@ -1,14 +1,18 @@
 """Running sums and products."""
 
+from typing import Any
+
 from workbench.core import dtypes, shapes
 from workbench.core.dispatch import apply
+from workbench.core.errors import ShapeError, about
 from workbench.core.registry import OpConfig, register_op
-from workbench.core.tensor import Tensor
-from workbench.ops.creation import full_like, zeros_like
+from workbench.core.tensor import Tensor, TensorLike
+from workbench.ops.casting import for_accumulating
+from workbench.ops.creation import full, full_like, zeros_like
 from workbench.ops.declare import gradient
-from workbench.ops.shaping import concat, slice_axis
+from workbench.ops.shaping import concat, reshape, slice_axis
 
-__all__: list[str] = []
+__all__ = ["cumulative_prod", "cumulative_sum"]
 
 
 def _declare_scan(name: str) -> None:
@@ -25,6 +29,29 @@ def _declare_scan(name: str) -> None:
 
 def reverse(x: Tensor, axis: int) -> Tensor:
     return slice_axis(x, axis, slice(None, None, -1))
+
+
+def _scan(op: str, x: Tensor, axis: int | None, initial: int | None) -> Tensor:
+    if axis is None and x.ndim > 1:
+        raise ShapeError(about(op, f"needs an axis for shape {x.shape}"))
+    x = x if x.shape else reshape(x, 1)
+    axis = shapes.one_axis(op, axis or 0, x.shape)
+    result = apply(op, x, axis=axis)
+    if initial is None:
+        return result
+    first = full(shapes.with_axis(x.shape, axis, 1), initial, result.dtype, device=x.device)
+    return concat([first, result], axis)
+
+
+def cumulative_sum(
+    x: TensorLike, /, axis: int | None = None, dtype: Any = None, *, include_initial: bool = False
+) -> Tensor:
+    """Running sums along an axis, which a vector need not name.
+
+    >>> wb.cumulative_sum([1, 2, 3], include_initial=True)
+    Tensor([0, 1, 3, 6], dtype=int32)
+    """
+    return _scan("Cumsum", for_accumulating(x, dtype), axis, 0 if include_initial else None)
 
 
 _declare_scan("Cumsum")
@@ -54,6 +81,17 @@ def _through_cumprod(dy: Tensor, x: Tensor, y: Tensor, axis: int) -> Tensor:
         factor = factor * _ahead(factor, axis, distance)
         distance *= 2
     return products_before(y, axis) * total
+
+
+def cumulative_prod(
+    x: TensorLike, /, axis: int | None = None, dtype: Any = None, *, include_initial: bool = False
+) -> Tensor:
+    """Running products along an axis, which a vector need not name. The gradient holds at zeros.
+
+    >>> wb.cumulative_prod([1, 2, 3])
+    Tensor([1, 2, 6], dtype=int32)
+    """
+    return _scan("Cumprod", for_accumulating(x, dtype), axis, 1 if include_initial else None)
 
 
 _declare_scan("Cumprod")

@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from workbench.core import shapes
-from workbench.core.convert import as_tensor, device_of
-from workbench.core.dispatch import apply, composite
+from workbench.core.convert import as_tensor
+from workbench.core.dispatch import apply, composite, promoted
 from workbench.core.dtypes import DType
 from workbench.core.errors import ShapeError, about
 from workbench.core.registry import OpConfig, register_op
@@ -212,8 +212,7 @@ def _nonempty(op: str, arrays: Sequence[TensorLike]) -> list[Tensor]:
     arrays = list(arrays)
     if not arrays:
         raise ShapeError(about(op, "needs at least one tensor"))
-    device = device_of(arrays)
-    return [as_tensor(x, device) for x in arrays]
+    return promoted(op, arrays)
 
 
 def _concat_shape(*xs: Tensor, axis: int) -> tuple[Shape, DType]:

@@ -1,0 +1,11 @@
+"""Linear algebra that needs no factorisation: norms, products and diagonals.
+
+>>> wb.grad(wb.linalg.vector_norm)(wb.zeros(2))
+Tensor([0., 0.], dtype=float32)
+"""
+
+
+__all__ = [
+    *("cross", "diagonal", "matmul", "matrix_norm", "matrix_power", "matrix_transpose", "norm"),
+    *("outer", "tensordot", "trace", "vecdot", "vector_norm"),
+]

@@ -1,0 +1,46 @@
+"""The parts of complex numbers. Only `cpu` has complex dtypes, and only for values."""
+
+import numpy as np
+
+from workbench.core.convert import as_tensor
+from workbench.core.dispatch import apply, cast
+from workbench.core.dtypes import Accepts
+from workbench.core.tensor import Tensor, TensorLike
+from workbench.ops.creation import zeros_like
+from workbench.ops.declare import elementwise
+
+__all__ = ["conj", "imag", "real"]
+
+_COMPLEX = Accepts("c")
+
+
+def real(x: TensorLike, /) -> Tensor:
+    """The real part.
+
+    >>> wb.real([1 + 2j])
+    Tensor([1.], dtype=float32)
+    """
+    x = as_tensor(x)
+    return cast(x, np.finfo(x.dtype).dtype) if x.dtype.kind == "c" else x
+
+
+@elementwise("Imag", _COMPLEX)
+def imag(x: TensorLike, /) -> Tensor:
+    """The imaginary part.
+
+    >>> wb.imag([1 + 2j])
+    Tensor([2.], dtype=float32)
+    """
+    x = as_tensor(x)
+    return real(apply("Imag", x)) if x.dtype.kind == "c" else zeros_like(x)
+
+
+@elementwise("Conj", _COMPLEX)
+def conj(x: TensorLike, /) -> Tensor:
+    """The complex conjugate.
+
+    >>> wb.conj([1 + 2j])
+    Tensor([1.-2.j], dtype=complex64)
+    """
+    x = as_tensor(x)
+    return apply("Conj", x) if x.dtype.kind == "c" else x

@@ -1,0 +1,98 @@
+"""Evenly spaced numbers.
+
+Floats are spaced in float64 and rounded once, like the elements of a list, so that every backend
+starts from the same points.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from workbench.core import dtypes
+from workbench.core.convert import as_tensor, device_of, holds_tensors
+from workbench.core.devices import default_device, get_backend
+from workbench.core.dispatch import composite, promoted
+from workbench.core.errors import ShapeError, about
+from workbench.core.tensor import Tensor, TensorLike
+from workbench.ops.casting import asarray, astype
+from workbench.ops.creation import iota
+from workbench.ops.inspection import result_type
+from workbench.ops.logic import where
+from workbench.ops.rounding import floor
+
+__all__ = ["arange", "linspace"]
+
+
+def _number(value: Any) -> Any:
+    return value.item() if isinstance(value, Tensor | np.ndarray | np.generic) else value
+
+
+def arange(
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    dtype: Any = None,
+    *,
+    device: str | None = None,
+) -> Tensor:
+    """The numbers from start, `step` apart, that come before stop. Given one bound, from 0.
+
+    >>> wb.arange(1, 7, 2)
+    Tensor([1, 3, 5], dtype=int32)
+    """
+    device = get_backend(device or device_of([start, stop, step])).name
+    bounds = (0, start, step) if stop is None else (start, stop, step)
+    start, stop, step = map(_number, bounds)
+    if step == 0:
+        raise ValueError(about("Range", "needs a step that is not 0"))
+    dtype = result_type(start, stop, step, 0) if dtype is None else dtypes.as_dtype(dtype)
+    if not all(isinstance(bound, int) for bound in (start, stop, step)):
+        return asarray(np.arange(start, stop, step, dtype=np.float64), dtype, device)
+    numbers = range(start, stop, step)
+    if dtype.kind not in "iu":
+        return asarray(float(start) + np.arange(len(numbers)) * float(step), dtype, device)
+    asarray([*numbers[:1], *numbers[-1:]], dtype, "cpu")  # raises unless both ends fit
+    result = astype(iota(len(numbers), device), dtype)
+    # The step may not fit where the results do; arithmetic that wraps around still gives them.
+    first, stride = (np.array(n % 2**64, np.uint64).astype(dtype) for n in (start, step))
+    result = result if step == 1 else result * stride
+    return result if start == 0 else result + first
+
+
+@composite("LinSpace")
+def linspace(
+    start: TensorLike,
+    stop: TensorLike,
+    /,
+    num: int = 50,
+    *,
+    dtype: Any = None,
+    device: str | None = None,
+    endpoint: bool = True,
+) -> Tensor:
+    """So many evenly spaced numbers from start to stop. Gradients reach bounds that are tensors.
+
+    >>> wb.linspace(0, 1, 5)
+    Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float32)
+    """
+    if operator.index(num) < 0:
+        raise ShapeError(about("LinSpace", f"cannot make {num} points"))
+    if not holds_tensors([start, stop]):
+        wide = np.complex128 if np.iscomplexobj(start) or np.iscomplexobj(stop) else np.float64
+        first, last = np.asarray(start, wide), np.asarray(stop, wide)
+        if dtype is None:
+            dtype = dtypes.DEFAULT_OF_KIND[first.dtype.kind]
+        with np.errstate(all="ignore"):
+            points = np.linspace(first, last, num, endpoint=endpoint)
+        points[:1] = first  # even where stop - start overflows
+        whole = dtypes.as_dtype(dtype).kind in "iu"
+        return asarray(np.floor(points) if whole else points, dtype, device or default_device())
+    a, b = promoted("LinSpace", [start, stop], dtypes.FLOATS, device)
+    fractions = np.linspace(0, 1, num, endpoint=endpoint).reshape(-1, *(1,) * max(a.ndim, b.ndim))
+    gone, left = (asarray(each, a.dtype, a.device) for each in (fractions, 1 - fractions))
+    result = where(as_tensor(fractions < 0.5, a.device), a + (b - a) * gone, b - (b - a) * left)
+    if dtype is None:
+        return result
+    return astype(floor(result) if dtypes.as_dtype(dtype).kind in "iu" else result, dtype)
