@@ -23,16 +23,20 @@ float wb_cosh(float x) {
     return y;
 }
 
-// h / (h + 1) with h = (exp(2 |x|) - 1) / 2. Rounding n down keeps every term of h positive.
-float wb_tanh(float x) {
-    precise float a = abs(x);
-    precise float steps = a * 2.88539;
+// (exp(2 |x|) - 1) / 2 for |x| below 64 ln(2). Rounding n down keeps every term positive.
+float wb_half_expm1(float x) {
+    precise float steps = abs(x) * 2.88539;
     int n = int(steps);
-    precise float r = a - float(n) * 0.3465736;
+    precise float r = (abs(x) - float(n) * 0.3465728759765625) - float(n) * 7.143034e-7;
     precise float scale = wb_power_of_two(n);
     precise float h = scale * (r + r * r * wb_tanh_polynomial(r)) + (0.5 * scale - 0.5);
+    return h;
+}
+
+float wb_tanh(float x) {
+    precise float h = wb_half_expm1(x);
     precise float y = h / (h + 1.0);
-    return wb_flip_sign(a > 9.0 ? 1.0 : y, floatBitsToUint(x));
+    return wb_flip_sign(abs(x) > 9.0 ? 1.0 : y, floatBitsToUint(x));
 }
 
 // Past 4096 this and acosh are log(2 |x|) to within rounding, and x^2 is not formed.

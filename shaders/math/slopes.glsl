@@ -1,8 +1,8 @@
 // Slopes that would lose digits if they were made of other functions' rounded results.
 
-// 1 / cosh(x)^2, the slope of tanh.
+// 1 / cosh(x)^2, the slope of tanh. Beside wb_tanh(x) it costs one more sum and quotient.
 float wb_sech2(float x) {
-    precise float e = wb_exp_negative(-2.0 * abs(x));
-    precise float y = 4.0 * e / (1.0 + e * (2.0 + e));
-    return y;
+    precise float h = wb_half_expm1(x);
+    precise float y = (1.0 + h / (h + 1.0)) / (h + 1.0);
+    return abs(x) > 44.361416 ? 0.0 : y;
 }

@@ -27,6 +27,7 @@ UNARY = {
     "sinh": (np.sinh, 2),
     "cosh": (np.cosh, 2),
     "tanh": (np.tanh, 3),
+    "sech2": (lambda x: np.cosh(x) ** -2, 4),
     "asinh": (np.arcsinh, 2.5),
     "acosh": (np.arccosh, 2.5),
     "atanh": (np.arctanh, 2.5),
@@ -76,7 +77,7 @@ EDGES = np.concatenate([EDGES, signed([np.inf, np.nan])])
 
 # Where a function changes its method, overflows or underflows.
 SEAMS = [1e-8, 0.25, 0.35, 0.5, np.pi / 4, 1, 4, 9, 10, 14, 16, 18, 126, 128, 4096, 2**23, 2**25]
-SEAMS += [-np.log(TINY), np.log(HUGE), np.log(2 * HUGE), np.sqrt(-np.log(TINY)), 88.8]
+SEAMS += [-np.log(TINY), np.log(HUGE), np.log(2 * HUGE), np.sqrt(-np.log(TINY)), 88.8, 44.3614]
 
 
 def hardest_angles():

@@ -10,11 +10,12 @@ import pytest
 import workbench as wb
 from scripts import fit_coefficients
 from tests.glsl import math_cases as cases
-from workbench.ops import special
+from workbench.ops import hyperbolic, special
 
 LIBRARY = fit_coefficients.TARGET.parent
 INT32 = np.iinfo(np.int32)
-HOMES = {"relu": wb.nn, "gaussian": special, "normal_pdf": special, "normal_cdf": special}
+HOMES = {"relu": wb.nn, "sech2": hyperbolic}
+HOMES |= dict.fromkeys(["gaussian", "normal_pdf", "normal_cdf"], special)
 
 
 @pytest.fixture
