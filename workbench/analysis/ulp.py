@@ -20,7 +20,8 @@ class Errors(NamedTuple):
 
 def spacing(reference: ArrayLike, dtype: DTypeLike = np.float32) -> Floats:
     """The gap between neighbouring floats of this dtype, at each finite reference value."""
-    info = np.finfo(np.dtype(dtype))
+    own: np.dtype[Any] = np.dtype(dtype)
+    info = np.finfo(own)
     size = np.clip(np.abs(np.asarray(reference, np.float64)), info.smallest_normal, info.max)
     return np.ldexp(1.0, np.frexp(size)[1] - 1 - info.nmant)
 

@@ -1,0 +1,79 @@
+"""The `exact` backend. Running an op only records it; reading a tensor does the work."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.exact.recipes import NUMPY, BuiltIn, Recipe, given, recipe_of, settle
+from workbench.core import limits
+from workbench.core.devices import Array, Backend, Program, register_backend
+from workbench.core.dtypes import DType
+from workbench.core.errors import BackendError, located
+from workbench.core.graph import CONSTANT, INPUT, Graph
+from workbench.core.registry import KernelConfig, kernel_table
+from workbench.core.shapes import Shape
+from workbench.core.tensor import Tensor
+
+
+class ExactBackend(Backend):
+    name = kernel_set = "exact"
+    simplifies = False
+
+    def download(self, data: Any, shape: Shape, dtype: DType) -> Array:
+        if not isinstance(data, Recipe):
+            return np.asarray(data)
+        if data.rounded is None:
+            data.rounded = settle([data])[0]
+            data.rounded.values.setflags(write=False)
+        values, decided = data.rounded
+        if not decided.all():
+            _report_undecided(values, decided)
+        return values
+
+    def run(
+        self,
+        op: str,
+        inputs: Sequence[Tensor],
+        attrs: Mapping[str, Any],
+        shape: Shape,
+        dtype: DType,
+    ) -> Recipe:
+        return Recipe(op, [recipe_of(x) for x in inputs], attrs, shape, dtype)
+
+    def compile(self, graph: Graph) -> Program:
+        def program(inputs: Sequence[Any]) -> list[Recipe]:
+            made = {
+                node: data if isinstance(data, Recipe) else given(np.array(data), node.dtype)
+                for node, data in zip(graph.inputs, inputs, strict=True)
+            }
+            for node in graph.nodes:
+                if node.op == CONSTANT:
+                    made[node] = recipe_of(node.attrs["value"])
+                elif node.op != INPUT:
+                    parents = [made[parent] for parent in node.inputs]
+                    made[node] = Recipe(node.op, parents, node.attrs, node.shape, node.dtype)
+            return [made[node] for node in graph.outputs]
+
+        return program
+
+
+def _report_undecided(values: Array, decided: Array) -> None:
+    where = ""
+    if values.ndim:
+        first = np.argwhere(~decided)[0].tolist()
+        where = f" at {np.count_nonzero(~decided):,} of {values.size:,} elements, first at {first}"
+    start = f"The exact result is undecided at {limits.EXACT_PRECISION_BITS:,} bits{where}"
+    why = (
+        "an inexact value lies on a jump, a pole or a tie, or is too near one to tell "
+        "(as in floor(sqrt(2)**2))"
+    )
+    if values.dtype.kind not in "fc":
+        raise BackendError(located(f"{start}: {why}."))
+    stand_in = "NaN stands in for it, or the even float if it lies halfway between two."
+    warnings.warn(located(f"{start}: {why}. {stand_in}"), RuntimeWarning, stacklevel=4)
+
+
+register_backend(ExactBackend())
+kernel_table.update({(op, "exact"): KernelConfig(op, "exact", BuiltIn(op)) for op in NUMPY})

@@ -1,0 +1,145 @@
+"""Running one recipe's kernel on arrays of elements."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from workbench.backend.exact import elementwise, reals, structural
+from workbench.backend.exact.recipes import (
+    NUMPY,
+    Borrowed,
+    BuiltIn,
+    Recipe,
+    call_in_double,
+    widened,
+)
+from workbench.backend.exact.rounding import elements_of, rounded
+from workbench.backend.exact.structural import packed
+from workbench.core.devices import Array
+from workbench.core.dtypes import DType
+from workbench.core.errors import BackendError, ShapeError
+from workbench.core.shapes import Shape
+
+_ZEROS = {"b": False, "i": 0, "u": 0, "f": 0.0, "c": 0j}
+# One operand with this value decides these ops on bools, whatever the other is.
+_DECISIVE = {"LogicalAnd": False, "BitwiseAnd": False, "LogicalOr": True, "BitwiseOr": True}
+
+
+def is_move(recipe: Recipe) -> bool:
+    return type(recipe.kernel) is BuiltIn and recipe.kernel.name in structural.MOVES
+
+
+def sources(recipe: Recipe) -> Array:
+    """For a move: where each element comes from, counting through its inputs from 1. 0 is fill."""
+    assert recipe.kernel is not None
+    positions, start = [], 1
+    for parent in recipe.inputs:
+        size = math.prod(parent.shape)
+        positions.append(np.arange(start, start + size).reshape(parent.shape))
+        start += size
+    return np.asarray(NUMPY[recipe.kernel.name](*positions, **recipe.attrs))
+
+
+def compute(recipe: Recipe, inputs: Sequence[Array], wanted: Array) -> Array:
+    """The recipe's elements. Those that are not wanted may be left unknown."""
+    if recipe.kernel is None:
+        result = np.full(recipe.shape, None, object)
+        result[wanted] = elements_of(recipe.attrs["array"][wanted])
+        return result
+    if is_move(recipe):
+        fill = packed([_ZEROS[recipe.dtype.kind]], (1,))
+        pool = np.concatenate([fill, *(x.ravel() for x in inputs)])
+        return pool[sources(recipe).ravel()].reshape(recipe.shape)
+    if not recipe.elementwise:
+        return _run(recipe, inputs, recipe.shape)
+    columns = [np.broadcast_to(x, recipe.shape)[wanted] for x in inputs]
+    result = np.full(recipe.shape, None, object)
+    result[wanted] = _run(recipe, columns, (int(np.count_nonzero(wanted)),))
+    return result
+
+
+def _run(recipe: Recipe, inputs: Sequence[Array], shape: Shape) -> Array:
+    kernel = recipe.kernel
+    if type(kernel) is Borrowed:
+        return _by_numpy(kernel.function, recipe, inputs, shape)
+    if type(kernel) is not BuiltIn:
+        return _by_user(recipe, inputs, shape)
+    name = kernel.name
+    kinds = {x.dtype.kind for x in (recipe, *recipe.inputs)}
+    if name != "Select" and (name in structural.BY_NUMPY or "c" in kinds or "f" not in kinds):
+        result = _by_numpy(NUMPY[name], recipe, inputs, shape)
+        if name in _DECISIVE and kinds == {"b"}:
+            decisive = _DECISIVE[name]
+            result[(inputs[0] == decisive) | (inputs[1] == decisive)] = decisive
+        return result
+    return built_in(name, inputs, recipe.attrs)
+
+
+def built_in(name: str, inputs: Sequence[Array], attrs: Any) -> Array:
+    if name in structural.KERNELS:
+        return structural.KERNELS[name](*inputs, **attrs)
+    if name not in elementwise.KERNELS:
+        raise BackendError(f"{name} has no exact kernel for floats.")
+    function = elementwise.KERNELS[name]
+    if attrs:
+        function = functools.partial(function, **attrs)
+    columns = [x.ravel().tolist() for x in inputs]
+    # The same balls in give the same ball out, which keeps ties decidable.
+    keys = list(zip(*[map(id, column) for column in columns], strict=True))
+    distinct = dict(zip(keys, zip(*columns, strict=True), strict=True))
+    results = {key: function(*operands) for key, operands in distinct.items()}
+    return packed([results[key] for key in keys], inputs[0].shape)
+
+
+def _by_numpy(
+    function: Callable[..., Any], recipe: Recipe, inputs: Sequence[Array], shape: Shape
+) -> Array:
+    pairs = zip(inputs, recipe.inputs, strict=True)
+    own = recipe.op == "NextAfter"
+    settled = [rounded(x, parent.dtype if own else widened(parent.dtype)) for x, parent in pairs]
+    # A float64 kernel may be given either side of a tie.
+    known = [decided | (x.dtype.kind == "f") & ~np.isnan(x) & (not own) for x, decided in settled]
+    if not recipe.elementwise and not all(mask.all() for mask in known):
+        return np.full(shape, None, object)
+    arrays = [x for x, _ in settled]
+    values = call_in_double(function, recipe.op, arrays, recipe.attrs, shape, recipe.dtype)
+    result = elements_of(values)
+    for mask in known if recipe.elementwise else ():
+        result[~mask] = None
+    return result
+
+
+def _by_user(recipe: Recipe, inputs: Sequence[Array], shape: Shape) -> Array:
+    """A registered function gets arrays of flint's balls, and returns one."""
+    assert recipe.kernel is not None
+    balls = []
+    for x, parent in zip(inputs, recipe.inputs, strict=True):
+        flat = x.ravel().tolist()
+        if parent.dtype.kind == "f":
+            balls.append(packed([*map(_as_plain_ball, flat)], x.shape))
+        elif None in flat:
+            return np.full(shape, None, object)
+        else:
+            balls.append(x.astype(parent.dtype))
+    result = np.asarray(recipe.kernel(*balls, **recipe.attrs), object)
+    if recipe.elementwise and not result.ndim:
+        result = np.broadcast_to(result, shape)
+    if result.shape != shape:
+        raise ShapeError(f"{recipe.op} has an exact kernel that gave {result.shape}, not {shape}.")
+    return packed([_as_element(y, recipe.dtype) for y in result.ravel().tolist()], shape)
+
+
+def _as_plain_ball(x: reals.Real) -> arb:
+    return reals.as_ball(x) if type(x) in (arb, float) else arb.nan()
+
+
+def _as_element(value: Any, dtype: DType) -> reals.Real:
+    if dtype.kind != "f":
+        return dtype.type(value).item()
+    if type(value) is not arb:
+        return reals.real(float(value))
+    return float(value) if value.is_exact() and not value.is_finite() else reals.checked(value)

@@ -1,0 +1,146 @@
+"""An exact tensor is a record of how it was made, so that it can be rerun at any precision."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.backend import cpu  # noqa: F401 (its kernels must be registered first)
+from workbench.backend.cpu.calling import QUIET, conform
+from workbench.core.devices import Array
+from workbench.core.dtypes import DType
+from workbench.core.errors import BackendError
+from workbench.core.registry import kernel_table, op_table
+from workbench.core.shapes import Shape
+from workbench.core.tensor import Literal, Tensor
+
+# The cpu kernels as they were shipped. The referee takes integer arithmetic, the moving of
+# elements and the results at zeros and infinities from these, whatever is registered later.
+NUMPY = {name: config.kernel_func for (name, on), config in kernel_table.items() if on == "cpu"}
+
+
+class BuiltIn:
+    """Stands in the registry for one of our own kernels, until flint is needed."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"<exact kernel of {self.name}>"
+
+    def __call__(self, *arrays: Any, **attrs: Any) -> Array:
+        return _evaluation().call_built_in(self.name, arrays, attrs)
+
+
+class Borrowed(NamedTuple):
+    """The cpu kernel of an op that has no exact one. It runs in float64."""
+
+    function: Callable[..., Any]
+
+
+class Settled(NamedTuple):
+    values: Array  # NaN or 0 where nothing is known; the even neighbour where two floats tie
+    decided: Array
+
+
+class Recipe:
+    """An op on earlier recipes, or with no kernel, an array that is taken as exact."""
+
+    __slots__ = ("attrs", "balls", "bits", "dtype", "inputs", "kernel", "op", "rounded", "shape")
+
+    def __init__(
+        self,
+        op: str,
+        inputs: Sequence[Recipe],
+        attrs: Mapping[str, Any],
+        shape: Shape,
+        dtype: DType,
+    ) -> None:
+        self.op = op
+        self.kernel = kernel_for(op) if op else None
+        self.inputs = tuple(inputs)
+        self.attrs = attrs
+        self.shape = shape
+        self.dtype = dtype
+        self.rounded: Settled | None = None
+        # Kept once it has been read, so that a loop which reads each step does not start over.
+        self.balls: Array | None = None
+        self.bits = 0
+
+    @property
+    def elementwise(self) -> bool:
+        config = op_table.get(self.op)
+        return config is not None and config.elementwise
+
+
+def kernel_for(op: str) -> Any:
+    if config := kernel_table.get((op, "exact")):
+        return config.kernel_func
+    if config := kernel_table.get((op, "cpu")):
+        return Borrowed(config.kernel_func)
+    raise BackendError(
+        f"{op} has no exact kernel, and no cpu kernel to run in float64 instead. "
+        "Add one with wb.register_kernel, or pass cpu=... to wb.define_op."
+    )
+
+
+def given(array: Array, dtype: DType | None = None) -> Recipe:
+    return Recipe("", (), {"array": array}, array.shape, array.dtype if dtype is None else dtype)
+
+
+def unrounded(tensor: Tensor) -> Array:
+    """A tensor's values, with a Python number as it was written."""
+    if isinstance(tensor, Literal) and tensor.dtype.kind == "f":
+        return np.array(tensor.value, np.float64)
+    return tensor.numpy()
+
+
+def recipe_of(tensor: Tensor) -> Recipe:
+    if isinstance(tensor.data, Recipe):
+        return tensor.data
+    return given(unrounded(tensor), tensor.dtype)
+
+
+def widened(dtype: DType) -> DType:
+    return np.promote_types(dtype, np.float64) if dtype.kind in "fc" else dtype
+
+
+def run_in_double(
+    op: str, arrays: Sequence[Array], attrs: Mapping[str, Any], shape: Shape, dtype: DType
+) -> Array:
+    """One op in float64 by NumPy: the shipped kernel if it is ours, or else the user's."""
+    function = NUMPY[op] if op in NUMPY else getattr(kernel_for(op), "function", None)
+    if function is None:
+        raise BackendError(f"{op} has no cpu kernel to run in float64.")
+    return call_in_double(function, op, arrays, attrs, shape, dtype)
+
+
+def call_in_double(
+    function: Callable[..., Any],
+    op: str,
+    arrays: Sequence[Array],
+    attrs: Mapping[str, Any],
+    shape: Shape,
+    dtype: DType,
+) -> Array:
+    def call() -> Array:
+        # The next float is a fact about the dtype, so that op alone is not widened.
+        inputs = [x.astype(dtype if op == "NextAfter" else widened(x.dtype)) for x in arrays]
+        options = {"dtype": widened(dtype)} if op == "Cast" else attrs
+        return conform(op, function(*inputs, **options), shape, widened(dtype))
+
+    return QUIET.copy().run(call)
+
+
+def settle(
+    recipes: Sequence[Recipe], *, wide: bool = False, signed_zeros: bool = True
+) -> list[Settled]:
+    """Each recipe rounded to its dtype, or with `wide`, to float64."""
+    return _evaluation().settle(recipes, wide, signed_zeros)
+
+
+def _evaluation() -> Any:
+    return importlib.import_module("workbench.backend.exact.evaluation")
