@@ -16,7 +16,7 @@ from workbench.ops.exponential import exp, log, log1p
 from workbench.ops.kinks import clip, maximum
 from workbench.ops.logic import isinf, where
 from workbench.ops.ranking import one_hot
-from workbench.ops.reductions import aligned, max, mean, sum
+from workbench.ops.reductions import max, mean, sum
 from workbench.ops.shaping import reshape
 from workbench.ops.special import softplus
 
@@ -125,17 +125,15 @@ def _loss_of_classes(logits: Tensor, labels: Tensor, axis: int) -> Tensor:
         for extreme in (int(labels.data.min()), int(labels.data.max())):
             if not 0 <= extreme < count:
                 raise IndexError(about("CrossEntropy", f"got label {extreme} for {count} classes"))
-    # softplus(logsumexp(the other logits) - the label's logit): nothing in it cancels, and its
-    # backward pass has no sum.
+    # log(1 + the odds against the label): nothing in it cancels, and its backward pass has no sum.
     chosen = one_hot(labels, count, dtypes.BOOL, axis=axis)
     others = where(chosen, -np.inf, logits)
     peak = _peak(others, (axis,))
-    total = sum(exp(others - _finite(peak)), axis, keepdims=True)
-    own = sum(where(chosen, logits, 0), axis, keepdims=True)
-    lead = (peak - own) + log(total + cast(peak == -np.inf, logits.dtype))
-    index = aligned(cast(labels, dtypes.INT32), logits.shape, (axis,))
-    unless_valid = cast(where((index >= 0) & (index < count), 0.0, np.nan), logits.dtype)
-    return reshape(softplus(lead + unless_valid), labels.shape)
+    total = sum(exp(others - _finite(peak)), axis)
+    last = min(count - 1, dtypes.extremes(labels.dtype)[1])
+    unless_valid = cast(where((labels >= 0) & (labels <= last), 0.0, np.nan), logits.dtype)
+    lead = (reshape(peak, labels.shape) + unless_valid) - sum(where(chosen, logits, 0), axis)
+    return where(lead > 0, lead + log(total + exp(-lead)), log1p(total * exp(lead)))
 
 
 @composite("CrossEntropy")

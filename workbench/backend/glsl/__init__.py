@@ -3,7 +3,7 @@
 graph -> lowering -> values -> fusion -> groups -> body, stages -> text -> dispatch
 """
 
-from workbench.backend.glsl import elementwise, gathering, reductions, shaping  # noqa: F401
+from workbench.backend.glsl import elementwise, gathering, patches, reductions, shaping  # noqa: F401
 from workbench.backend.glsl.shaders import ShaderError
 
 __all__ = ["ShaderError"]

@@ -50,7 +50,7 @@ def _fold_blocks(op: str, x: Value, axis: int, block: int) -> Value:
     return Pass(body, shape, x.dtype, {"x": x}, loops=block, reads_once=True)
 
 
-def _fold_axis(op: str, x: Value, axis: int) -> Value:
+def fold_axis(op: str, x: Value, axis: int) -> Value:
     while x.shape[axis] > 1:
         x = _fold_blocks(op, x, axis, min(x.shape[axis], _REDUCE_BLOCK))
     return x
@@ -67,7 +67,7 @@ def _reduce(op: str, x: Value, *, axis: Shape, keepdims: bool) -> Value:
     before, after = [k for k in kept if k < last], [k for k in kept if k >= last]
     inner = math.prod(x.shape[index] for index in after)
     rows = transposed(x, [*before, *axis, *after]).reshaped((size // inner, length, inner))
-    return _fold_axis(op, rows, 1)
+    return fold_axis(op, rows, 1)
 
 
 for _op in ("Sum", "Prod", "Max", "Min"):
@@ -98,7 +98,7 @@ def _matmul(a: Value, b: Value) -> Value:
     )
     inputs = {"a": broadcast(a, batch + a.shape[-2:]), "b": broadcast(b, batch + b.shape[-2:])}
     shares = Pass(body, (math.prod(batch), blocks, rows * columns), a.dtype, inputs, loops=block)
-    return _fold_axis("Sum", shares, 1)
+    return fold_axis("Sum", shares, 1)
 
 
 kernel("BatchMatMul", _matmul)
