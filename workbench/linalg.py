@@ -4,8 +4,28 @@
 Tensor([0., 0.], dtype=float32)
 """
 
+from workbench.ops.linear_algebra import (
+    cross,
+    diagonal,
+    matrix_norm,
+    matrix_power,
+    norm,
+    trace,
+    vector_norm,
+)
+from workbench.ops.products import matmul, matrix_transpose, outer, tensordot, vecdot
 
 __all__ = [
-    *("cross", "diagonal", "matmul", "matrix_norm", "matrix_power", "matrix_transpose", "norm"),
-    *("outer", "tensordot", "trace", "vecdot", "vector_norm"),
+    "cross",
+    "diagonal",
+    "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_transpose",
+    "norm",
+    "outer",
+    "tensordot",
+    "trace",
+    "vecdot",
+    "vector_norm",
 ]
