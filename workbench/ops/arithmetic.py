@@ -5,7 +5,8 @@ from workbench.core.dispatch import apply
 from workbench.core.dtypes import ANY, FLOATS, NUMBERS, REAL_FLOATS
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.declare import elementwise, gradient
-from workbench.ops.logic import where
+from workbench.ops.kinks import sign
+from workbench.ops.logic import isinf, where
 
 __all__ = [
     "add",
@@ -124,6 +125,16 @@ def square(x: TensorLike, /) -> Tensor:
 gradient("Square", lambda dy, x: {"x": lambda: dy * 2 * x})
 
 
+# As written it cancels near 1, and as (1 - x) (1 + x) its slope cancels near 0.
+@elementwise("OneMinusSquare", REAL_FLOATS)
+def one_minus_square(x: TensorLike, /) -> Tensor:
+    """1 - x^2."""
+    return apply("OneMinusSquare", x)
+
+
+gradient("OneMinusSquare", lambda dy, x: {"x": lambda: dy * -2 * x})
+
+
 @elementwise("Sqrt", FLOATS)
 def sqrt(x: TensorLike, /) -> Tensor:
     """The square root.
@@ -173,10 +184,12 @@ def hypot(x1: TensorLike, x2: TensorLike, /) -> Tensor:
     return apply("Hypot", x1, x2)
 
 
-def _share(dy: Tensor, side: Tensor, length: Tensor) -> Tensor:
-    return dy * where(length == 0, 0, side / length)
+def direction(side: Tensor, length: Tensor) -> Tensor:
+    """side / length, which is 0 at the origin and 1 or -1 along an infinite side."""
+    return where((length == 0) | isinf(side), sign(side), side / length)
 
 
 gradient(
-    "Hypot", lambda dy, a, b, y: {"a": lambda: _share(dy, a, y), "b": lambda: _share(dy, b, y)}
+    "Hypot",
+    lambda dy, a, b, y: {"a": lambda: dy * direction(a, y), "b": lambda: dy * direction(b, y)},
 )

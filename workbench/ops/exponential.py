@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from workbench.core.dispatch import apply, promoted
 from workbench.core.dtypes import (
     FLOATS,
@@ -50,7 +52,10 @@ def expm1(x: TensorLike, /) -> Tensor:
     >>> wb.expm1(1e-10)
     Tensor(1.e-10, dtype=float32)
     """
-    return apply("Expm1", x)
+    result = apply("Expm1", x)
+    if result.dtype.kind == "c":  # NumPy's gives NaN at most infinities
+        return where(apply("IsFinite", x), result, exp(x) - 1)
+    return result
 
 
 # Not y + 1, which cancels in the left tail.
@@ -146,11 +151,17 @@ def pow(x1: TensorLike, x2: TensorLike, /) -> Tensor:
 
 
 def _slope_in_base(a: Tensor, b: Tensor, y: Tensor) -> Tensor:
-    if isinstance(b, Literal) and abs(b.value) < 1024 and (b.value * 1024).is_integer():
-        power: float = b.value - 1  # exact in float32
-        return b if power in (-1, 0) else b * (a if power == 1 else pow(a, power))
-    # Below one half, b - 1 is rounded and the power would magnify that error.
-    by_ratio = (b < 0.5) & (a != 0) & isfinite(a)
+    # b - 1 is exact from one half up to here. Elsewhere the power would magnify its rounding.
+    last_exact = 2.0 ** (np.finfo(b.dtype).nmant + 1)
+    if isinstance(b, Literal):
+        if abs(b.value) < 1024 and (b.value * 1024).is_integer():
+            power: float = b.value - 1
+            return b if power in (-1, 0) else b * (a if power == 1 else pow(a, power))
+        if 0.5 <= b.value <= last_exact:
+            return b * pow(a, b - 1)
+    else:
+        b = where(isinf(b) & (y == 0), 0, b)
+    by_ratio = ((b < 0.5) | (b > last_exact)) & (a != 0) & isfinite(a)
     return where(by_ratio, b * y / a, b * pow(a, where(b == 0, 0, b - 1)))
 
 

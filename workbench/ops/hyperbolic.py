@@ -3,7 +3,7 @@
 from workbench.core.dispatch import apply
 from workbench.core.dtypes import FLOATS, REAL_FLOATS
 from workbench.core.tensor import Tensor, TensorLike
-from workbench.ops.arithmetic import hypot, sqrt
+from workbench.ops.arithmetic import hypot, one_minus_square, sqrt
 from workbench.ops.declare import elementwise, gradient
 
 __all__ = ["acosh", "asinh", "atanh", "cosh", "sinh", "tanh"]
@@ -94,4 +94,4 @@ def atanh(x: TensorLike, /) -> Tensor:
     return apply("Atanh", x)
 
 
-gradient("Atanh", lambda dy, x: {"x": lambda: dy / ((1 - x) * (1 + x))})
+gradient("Atanh", lambda dy, x: {"x": lambda: dy / one_minus_square(x)})

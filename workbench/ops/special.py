@@ -13,6 +13,7 @@ from workbench.core.dtypes import (
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.declare import elementwise, gradient
 from workbench.ops.hyperbolic import sech2
+from workbench.ops.logic import where
 
 __all__ = ["erf", "erfc", "sigmoid", "softplus"]
 
@@ -76,7 +77,12 @@ def gaussian(x: TensorLike, /) -> Tensor:
     return apply("Gaussian", x)
 
 
-gradient("Gaussian", lambda dy, x, y: {"x": lambda: dy * -2 * (x * y)})
+def _damped(x: Tensor, bell: Tensor) -> Tensor:
+    """x times a bell curve, which falls faster than x grows, even at infinity."""
+    return where(bell == 0, 0, x * bell)
+
+
+gradient("Gaussian", lambda dy, x, y: {"x": lambda: dy * -2 * _damped(x, y)})
 
 
 @elementwise("NormalCdf", REAL_FLOATS)
@@ -94,4 +100,4 @@ def normal_pdf(x: TensorLike, /) -> Tensor:
     return apply("NormalPdf", x)
 
 
-gradient("NormalPdf", lambda dy, x, y: {"x": lambda: -(dy * (x * y))})
+gradient("NormalPdf", lambda dy, x, y: {"x": lambda: -(dy * _damped(x, y))})

@@ -4,7 +4,7 @@ from workbench.core.dispatch import apply
 from workbench.core.dtypes import FLOATS, REAL_FLOATS
 from workbench.core.registry import GradConfig, register_gradient
 from workbench.core.tensor import Tensor, TensorLike
-from workbench.ops.arithmetic import hypot, sqrt, square
+from workbench.ops.arithmetic import direction, hypot, one_minus_square, sqrt, square
 from workbench.ops.declare import elementwise, gradient
 
 __all__ = ["acos", "asin", "atan", "atan2", "cos", "sin", "tan"]
@@ -61,8 +61,7 @@ def asin(x: TensorLike, /) -> Tensor:
     return apply("Asin", x)
 
 
-# Not 1 - x^2, which cancels near the ends.
-gradient("Asin", lambda dy, x: {"x": lambda: dy / sqrt((1 - x) * (1 + x))})
+gradient("Asin", lambda dy, x: {"x": lambda: dy / sqrt(one_minus_square(x))})
 
 
 @elementwise("Acos", FLOATS)
@@ -75,15 +74,15 @@ def acos(x: TensorLike, /) -> Tensor:
     return apply("Acos", x)
 
 
-gradient("Acos", lambda dy, x: {"x": lambda: -dy / sqrt((1 - x) * (1 + x))})
+gradient("Acos", lambda dy, x: {"x": lambda: -dy / sqrt(one_minus_square(x))})
 
 
 @elementwise("Atan", FLOATS)
 def atan(x: TensorLike, /) -> Tensor:
     """The inverse tangent.
 
-    >>> wb.atan(np.inf)
-    Tensor(1.5707964, dtype=float32)
+    >>> wb.atan([1.0, np.inf])
+    Tensor([0.78539..., 1.57079...], dtype=float32)
     """
     return apply("Atan", x)
 
@@ -96,14 +95,14 @@ def atan2(x1: TensorLike, x2: TensorLike, /) -> Tensor:
     """The angle of the point (x2, x1), from -pi to pi.
 
     >>> wb.atan2(0.0, -1.0)
-    Tensor(3.1415927, dtype=float32)
+    Tensor(3.14159..., dtype=float32)
     """
     return apply("Atan2", x1, x2)
 
 
 def _over_squared_length(side: Tensor, a: Tensor, b: Tensor) -> Tensor:
     length = hypot(a, b)
-    return side / length / length
+    return direction(side, length) / length
 
 
 gradient(
