@@ -50,15 +50,22 @@ __array_api_version__ = "2024.12"
 
 # These load on first use, which keeps `import workbench` quick. Name: module.
 _LAZY = {
+    "plot": "views.figures",
+    "Workbench": "widgets",
     "check_grad": "analysis.check_grad",
     "sweep": "analysis.sweep",
+    "export_glsl": "analysis.export",
     "shader_source": "analysis.shaders",
 }
 
 if TYPE_CHECKING:
+    from workbench import widgets as widgets
     from workbench.analysis.check_grad import check_grad as check_grad
+    from workbench.analysis.export import export_glsl as export_glsl
     from workbench.analysis.shaders import shader_source as shader_source
     from workbench.analysis.sweep import sweep as sweep
+    from workbench.views.figures import plot as plot
+    from workbench.widgets import Workbench as Workbench
 else:
     __all__ = [
         *("Tensor", "Graph", "tree_map", "apply", "backends", "set_backend", "use_backend"),
@@ -73,6 +80,8 @@ else:
     ]
 
     def __getattr__(name: str) -> Any:
+        if name == "widgets":
+            return importlib.import_module("workbench.widgets")
         if name not in _LAZY:
             raise AttributeError(f"module 'workbench' has no attribute {name!r}")
         return getattr(importlib.import_module(f"workbench.{_LAZY[name]}"), name)
