@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
+from itertools import repeat
 from typing import Any
+
+import numpy as np
 
 from workbench.core import registry, shapes, tree
 from workbench.core.cache import Cache
 from workbench.core.convert import move
-from workbench.core.devices import get_backend
+from workbench.core.devices import default_device, get_backend
 from workbench.core.errors import located
 from workbench.core.graph import Graph
 from workbench.core.state import state
@@ -27,8 +30,11 @@ class Compiled:
         backend = get_backend(device or graph.device)
         self.device = backend.name
         self.program = backend.compile(simplify(graph)[0] if backend.simplifies else graph)
-        self._outputs = [(node.shape, node.dtype, self.device) for node in graph.outputs]
+        outputs = graph.outputs
+        self._specs = [y.shape for y in outputs], [y.dtype for y in outputs], repeat(self.device)
         self._structure = graph.structure
+        self._is_tuple = graph.structure == tree.flatten(graph.outputs)[1]
+        self.scalar_inputs = [(n, x.dtype) for n, x in enumerate(graph.inputs) if not x.shape]
 
     def __call__(self, inputs: Sequence[Tensor]) -> Any:
         """Run it on tensors with the shapes and dtypes of the graph's inputs."""
@@ -38,8 +44,8 @@ class Compiled:
         )
 
     def on_storage(self, inputs: Sequence[Any]) -> Any:
-        results = zip(self.program(inputs), self._outputs, strict=True)
-        return tree.unflatten(self._structure, [Tensor(data, *spec) for data, spec in results])
+        results = tuple(map(Tensor, self.program(inputs), *self._specs))
+        return results if self._is_tuple else tree.unflatten(self._structure, results)
 
 
 def _static_arguments(
@@ -70,6 +76,7 @@ def jit(
     """
     static = _static_arguments(f, static_argnums, static_argnames)
     versions: Cache[Hashable, Compiled] = Cache(_VERSIONS_KEPT)
+    shortcuts: Cache[Hashable, Compiled] = Cache(_VERSIONS_KEPT)
 
     def compile_for(call: Call) -> Compiled:
         key = call.key, registry.epoch()
@@ -88,10 +95,48 @@ def jit(
     def jitted(*args: Any, **kwargs: Any) -> Any:
         if state.open_traces:
             return f(*args, **kwargs)
+        signature, data = (None, []) if static else _plain_signature(args, kwargs)
+        if (compiled := shortcuts.get(signature)) is not None:
+            for index, dtype in compiled.scalar_inputs:
+                if type(data[index]) is float:
+                    data[index] = np.array(data[index], dtype)
+            return compiled.on_storage(data)
         call = Call(args, kwargs, static)
         inputs = call.inputs
         if any(x.trace is not None for x in inputs):  # from a transform on another thread
             return f(*args, **kwargs)
-        return compile_for(call)(inputs)
+        compiled = compile_for(call)
+        if signature is not None and _needs_no_conversion(data, inputs, compiled.device):
+            shortcuts.put(signature, compiled)
+        return compiled(inputs)
 
     return jitted
+
+
+def _plain_signature(args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Hashable, list[Any]]:
+    """For flat arguments of the commonest types: all that decides the version, and their data."""
+    signature: list[Hashable] = [registry.epoch(), default_device()]
+    if kwargs:
+        names = sorted(kwargs)
+        signature.append(tuple(names))
+        args = [*args, *[kwargs[name] for name in names]]
+    data = []
+    for arg in args:
+        if type(arg) is np.ndarray:
+            signature.append((arg.shape, arg.dtype))
+        elif type(arg) is Tensor:
+            signature.append((arg.shape, arg.dtype, arg.device))
+            arg = arg.data
+        elif type(arg) is float:
+            signature.append(float)
+        else:
+            return None, []
+        data.append(arg)
+    return tuple(signature), data
+
+
+def _needs_no_conversion(data: Sequence[Any], inputs: Sequence[Tensor], device: str) -> bool:
+    pairs = zip(data, inputs, strict=True)
+    return all(
+        type(given) is float or (x.data is given and x.device == device) for given, x in pairs
+    )

@@ -26,6 +26,8 @@ def array_function(op: str) -> Callable[..., Any]:
 
 
 def conform(op: str, result: Any, shape: Shape, dtype: DType) -> Array:
+    if type(result) is np.ndarray and result.dtype is dtype and result.shape == shape:
+        return result
     if result is None:
         raise TypeError(about(op, "has a cpu kernel that returned None"))
     array = np.asarray(result, dtype)
@@ -34,3 +36,11 @@ def conform(op: str, result: Any, shape: Shape, dtype: DType) -> Array:
     if op_table[op].elementwise and array.ndim == 0:
         return np.broadcast_to(array, shape)
     raise ShapeError(about(op, f"has a cpu kernel that gave shape {array.shape}, not {shape}"))
+
+
+def unshared(result: Array, *sources: Array) -> Array:
+    """A kernel may return a view of its input, whose memory is about to be used again."""
+    for source in sources:
+        if result is source or (result.base is not None and np.may_share_memory(result, source)):
+            return result.copy()
+    return result
