@@ -147,8 +147,8 @@ def _server(folder: Path) -> Iterator[tuple[str, str]]:
         *("--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"),
     ]
     log = folder / "server.log"
-    with log.open("w") as file:
-        server = subprocess.Popen(command, env=environment, stdout=file, stderr=file)
+    with log.open("w") as sink:
+        server = subprocess.Popen(command, env=environment, stdout=sink, stderr=sink)
     try:
         deadline = time.monotonic() + 120
         while not (found := [p for p in folder.glob("runtime/jpserver-*.json") if p.read_text()]):

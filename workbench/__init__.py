@@ -52,6 +52,8 @@ __array_api_version__ = "2024.12"
 _LAZY = {
     "plot": "views.figures",
     "Workbench": "widgets",
+    "compare": "analysis.compare",
+    "diagnose": "analysis.diagnose",
     "check_grad": "analysis.check_grad",
     "sweep": "analysis.sweep",
     "export_glsl": "analysis.export",
@@ -61,6 +63,8 @@ _LAZY = {
 if TYPE_CHECKING:
     from workbench import widgets as widgets
     from workbench.analysis.check_grad import check_grad as check_grad
+    from workbench.analysis.compare import compare as compare
+    from workbench.analysis.diagnose import diagnose as diagnose
     from workbench.analysis.export import export_glsl as export_glsl
     from workbench.analysis.shaders import shader_source as shader_source
     from workbench.analysis.sweep import sweep as sweep

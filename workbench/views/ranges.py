@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
+
+from workbench.core.devices import Array
 
 Range = tuple[float, float]
 _LARGEST = 3.4e38
@@ -33,3 +38,46 @@ def slider_range(value: float, ends: Range | None = None) -> Range:
         return _SLIDER
     far = min(10.0 ** math.ceil(math.log10(2 * abs(value))), _LARGEST)
     return (0.0, far) if value > 0 else (-far, 0.0)
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2 or 5 times a power of ten that is at least this."""
+    unit = 10.0 ** math.floor(math.log10(least))
+    return next(unit * m for m in (1, 2, 5, 10) if unit * m >= least)
+
+
+def multiples(step: float, ends: Range) -> Array:
+    """The multiples of `step` between the ends."""
+    first = math.ceil(ends[0] / step)
+    return (float(first) + np.arange(max(math.floor(ends[1] / step) - first + 1, 0))) * step
+
+
+def extent(y: Array, singular: bool, trimmed: float = 0.1) -> Range | None:
+    """The heights worth showing. Near a singularity, the bulk of the curve decides."""
+    values = np.sort(y[np.isfinite(y)])
+    if not len(values):
+        return None
+    lo, hi = float(values[0]), float(values[-1])
+    if singular:
+        outliers = int(len(values) * trimmed)
+        low, high = float(values[outliers]), float(values[-1 - outliers])
+        reach = high - low or max(abs(high), 1.0)
+        lo, hi = max(lo, low - reach), min(hi, high + reach)
+    return lo, hi
+
+
+def fit(values: Sequence[Range | None], derivatives: Sequence[Range | None]) -> Range:
+    """A y-range that holds the functions, and their derivatives unless these would dwarf them."""
+    lo, hi = _union(values) or _union(derivatives) or (-1.0, 1.0)
+    if others := _union(derivatives):
+        reach = 1.5 * max(hi - lo, abs(lo), abs(hi)) or math.inf
+        lo, hi = max(min(lo, others[0]), lo - reach), min(max(hi, others[1]), hi + reach)
+    if hi - lo <= 1e-6 * max(abs(lo), abs(hi)):
+        lo, hi = lo - (abs(lo) or 1.0), hi + (abs(hi) or 1.0)
+    margin = 0.12 * (hi - lo)
+    return max(lo - margin, -_LARGEST), min(hi + margin, _LARGEST)
+
+
+def _union(ranges: Sequence[Range | None]) -> Range | None:
+    known = [ends for ends in ranges if ends is not None]
+    return (min(lo for lo, _ in known), max(hi for _, hi in known)) if known else None

@@ -149,7 +149,7 @@ class Sampler:
 
         result = np.empty((self.rows, count))
         waiting = np.ones(count, bool)
-        known, used = iter(list(self._programs)), []
+        known, used = iter(self._programs), 0
         while waiting.any():
             seed = None
             if (program := next(known, None)) is not None:
@@ -158,7 +158,7 @@ class Sampler:
                 limits.check(
                     "The number of ways through the function's `if` and `while` statements "
                     "(wb.where makes them one)",
-                    len(used) + 1,
+                    used + 1,
                     limits.PLOT_BRANCHES,
                 )
                 seed = int(waiting.argmax())
@@ -171,8 +171,7 @@ class Sampler:
             applies = waiting & (rows[-1] != 0)
             if seed is not None:
                 applies[seed] = True
-            if applies.any():
-                used.append(program)
+            used += bool(applies.any())
             result[:, applies] = rows[:-1, applies]
             waiting &= ~applies
         return result

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import io
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from matplotlib.figure import Figure
 
 
 def render(figure: Figure, kind: str, dpi: float = 80) -> bytes:
@@ -18,3 +16,10 @@ def render(figure: Figure, kind: str, dpi: float = 80) -> bytes:
 
 def png(figure: Figure) -> bytes:
     return render(figure, "png")
+
+
+class ShownFigure(Figure):
+    """A figure that a notebook shows even if pyplot has never been imported."""
+
+    def _repr_png_(self) -> bytes:
+        return png(self)

@@ -114,9 +114,11 @@ class Subject:
         return result if result.dtype.kind == "f" else astype(result, _FLOAT)
 
 
-def read(source: Source) -> Subject:
+def read(source: Source | Subject) -> Subject:
     """A Python function's variables are its arguments without defaults, and its parameters
     those with a number as default. A function's bare name, such as "relu", is that function."""
+    if isinstance(source, Subject):
+        return source
     if isinstance(source, str):
         name = source.strip()
         if name.isidentifier() and any(f.name == name and f.arity == 1 for f in functions()):

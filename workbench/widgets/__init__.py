@@ -1,1 +1,20 @@
-"""The notebook widgets, all of them views of one shared state."""
+"""The notebook widgets. Each view works alone, and views that share a `State` move together."""
+
+from workbench.widgets.bar import FormulaBar, Sliders
+from workbench.widgets.bench import Workbench
+from workbench.widgets.compose import Composer
+from workbench.widgets.graph import GraphView
+from workbench.widgets.plot import PlotView
+from workbench.widgets.shader import ShaderView
+from workbench.widgets.state import State
+
+__all__ = [
+    "Composer",
+    "FormulaBar",
+    "GraphView",
+    "PlotView",
+    "ShaderView",
+    "Sliders",
+    "State",
+    "Workbench",
+]

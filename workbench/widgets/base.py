@@ -142,7 +142,7 @@ class Bound(traitlets.HasTraits):
             super().close()  # type: ignore[misc]
 
 
-class View(Bound, anywidget.AnyWidget):
+class View(Bound, anywidget.AnyWidget):  # type: ignore[misc]
     """One view of a state. It takes a formula, a Python function, or a `State` to share.
 
     A subclass names the state's traits that it `watches`, and turns them into its own synced

@@ -1,0 +1,137 @@
+"""Where a sampled curve jumps, has a pole, or stops being defined.
+
+Samples alone cannot tell a jump from a steep slope. So each suspect step is sampled again, ten
+times as closely each round: a slope flattens under that, a jump stays, and a pole grows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from workbench.core.devices import Array
+
+_ROUNDS = 3
+_CLOSER_POINTS = 32
+_MOST_SUSPECTS = 128
+_VISIBLE = 2e-3  # of the curve's height: a smaller step is under a pixel
+_SURVIVES = 0.4  # of a step, each round; the steepest common slope, cbrt at 0, keeps about 0.46
+
+
+class Break(NamedTuple):
+    """A curve is cut between two points that lie very close together."""
+
+    row: int
+    kind: Literal["jump", "pole", "edge"]
+    left: tuple[float, float]
+    right: tuple[float, float]
+
+    @property
+    def x(self) -> float:
+        return (self.left[0] + self.right[0]) / 2
+
+
+def _surprise(y: Array) -> Array:
+    """How far each step along the last axis is from the mean of its neighbours."""
+    steps = np.diff(y)
+    padded = np.concatenate([steps[..., 1:2], steps, steps[..., -2:-1]], axis=-1)
+    surprise = np.abs(steps - (padded[..., :-2] + padded[..., 2:]) / 2)
+    return np.where(np.isfinite(surprise), surprise, 0.0)
+
+
+def _suspects(y: Array) -> list[tuple[float, int]]:
+    """The steps that may hide a break, each with its urgency."""
+    finite = np.isfinite(y)
+    if finite.sum() < 4:
+        return []
+    # Beside a lone NaN, as in sin(x)/x, a closer look would find only rounding noise.
+    solid = finite.copy()
+    solid[1:-1] |= np.isnan(y[1:-1]) & finite[:-2] & finite[2:]
+    edges = [(np.inf, int(i)) for i in np.flatnonzero(solid[:-1] != solid[1:])]
+    values = np.sort(y[finite])
+    low, high = values[len(values) // 20], values[-1 - len(values) // 20]
+    height = max(high - low or values[-1] - values[0], 1e-3 * max(abs(low), abs(high)))
+    surprise = _surprise(y)
+    around = np.pad(surprise, 3)
+    stands_out = (
+        (surprise > _VISIBLE * height)
+        & (surprise >= around[2:-4])
+        & (surprise > around[4:-2])
+        & (surprise > 1.5 * np.minimum(around[:-6], around[6:]))
+    )
+    return edges + [(surprise[i] / height, int(i)) for i in np.flatnonzero(stands_out)]
+
+
+def find_breaks(sample: Callable[[Array], Array], x: Array, rows: Array) -> list[Break]:
+    """The breaks in each row of `rows = sample(x)`, from left to right."""
+    with np.errstate(all="ignore"):
+        ranked = [(-u, row, i) for row, y in enumerate(rows) for u, i in _suspects(y)]
+        if not ranked:
+            return []
+        ranked = sorted(ranked, key=lambda s: (s[0] > -np.inf, s[1], s[0]))[:_MOST_SUSPECTS]
+        urgency, row, step = map(np.array, zip(*ranked, strict=True))
+        found = _look_closer(sample, x, rows, row, step, np.isinf(urgency))
+    return sorted(found, key=lambda found: found.x)
+
+
+def _look_closer(
+    sample: Callable[[Array], Array], x: Array, rows: Array, row: Array, step: Array, edge: Array
+) -> list[Break]:
+    xs, ys = np.broadcast_to(x, (len(row), len(x))), rows[row]
+    reach = first_size = np.zeros(len(row))
+    for round_number in range(_ROUNDS + 1):
+        each = np.arange(len(row))[:, None]
+        # A pole may lie in the step beside the most surprising one.
+        near = np.where(edge[:, None], [0, 0, 1, 1], [-1, 0, 1, 2]) + step[:, None]
+        near = near.clip(0, xs.shape[1] - 1)
+        near_x, near_y = xs[each, near], ys[each, near]
+        earlier_reach, reach = reach, near_y[:, [0, -1]]
+        size = np.ptp(near_y, axis=1)
+        first_size = first_size if round_number else size
+        keep = edge | ~(size < first_size * _SURVIVES ** min(round_number, 1.5))
+        if round_number == _ROUNDS or not keep.any():
+            break
+        row, edge, first_size, reach = row[keep], edge[keep], first_size[keep], reach[keep]
+        xs = np.linspace(near_x[keep, 0], near_x[keep, -1], _CLOSER_POINTS, axis=1)
+        ys = sample(xs.ravel()).reshape(-1, *xs.shape)[row, np.arange(len(row))]
+        finite = np.isfinite(ys)
+        changes = finite[:, :-1] != finite[:, 1:]
+        inner = np.where(finite, ys, np.nan)
+        step = np.where(edge, changes.argmax(axis=1), _surprise(inner).argmax(axis=1))
+        # Landing on the singular point itself shows where to look.
+        step = np.where(~edge & np.isinf(ys).any(axis=1), np.isinf(ys).argmax(axis=1), step)
+
+    found = []
+    for i in np.flatnonzero(keep):
+        ends = [(float(near_x[i, n]), float(near_y[i, n])) for n in (0, -1)]
+        growth = np.nanmax([0, *(np.abs(reach[i]) - np.abs(earlier_reach[i]))])
+        if edge[i]:
+            before = np.abs(earlier_reach[i])
+            is_pole = np.isfinite(growth) and growth > 0.1 * np.nanmin([np.inf, *before]) > 0.1
+            found.append(Break(int(row[i]), "pole" if is_pole else "edge", *ends))
+        else:
+            is_pole = np.isinf(size[i]) or growth > 0.1 * min(size[i], np.abs(reach[i]).max())
+            found.append(Break(int(row[i]), "pole" if is_pole else "jump", *ends))
+    return found
+
+
+def cut(x: Array, y: Array, breaks: list[Break]) -> Array:
+    """A curve's points, carried up to each break and parted there by a row of NaN."""
+    points = np.column_stack([x, y])
+    if breaks:
+        outside = np.ones(len(x), bool)
+        for at in breaks:
+            outside[slice(*np.searchsorted(x, [at.left[0], at.right[0]]))] = False
+        extra = [point for at in breaks for point in (at.left, (at.x, np.nan), at.right)]
+        points = np.concatenate([points[outside], extra])
+        points = points[np.argsort(points[:, 0], kind="stable")]
+    points[~np.isfinite(points[:, 1]), 1] = np.nan
+    return points
+
+
+def runs(mask: Array) -> list[tuple[int, int]]:
+    """The first and the last index of each run of True."""
+    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return [(int(first), int(end) - 1) for first, end in changes.reshape(-1, 2)]

@@ -1,0 +1,105 @@
+"""The formula bar and the sliders."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import traitlets
+
+from workbench.core.devices import backends
+from workbench.widgets.base import View, script, styles
+
+
+class FormulaBar(View):
+    """The formula, typed and typeset, with the backend switch, undo and redo.
+
+    >>> bar = wb.widgets.FormulaBar("x^2")
+    >>> bar.formula = "sine(x)"
+    >>> bar.error
+    'There is no function called sine. Did you mean sin?'
+    """
+
+    _esm = script("bar.js")
+    _css = styles("bar.css")
+    watches = frozenset(
+        {"formula", "graph", "backend", "overlays", "span", "blamed", "verdict", "typo"}
+    )
+
+    shown: Any = traitlets.Dict().tag(sync=True)
+
+    def refresh(self, changed: frozenset[str]) -> None:
+        state = self.state
+        signature = ", ".join([*state.variables, *(f"{n}=…" for n in state.subject.defaults)])
+        self.shown = {
+            "formula": state.formula,
+            "is_current": not state.has_typo,
+            "mathml": state.mathml,
+            "python": "" if state.subject.text else f"{state.subject.name}({signature})",
+            "selected": state.span,
+            "blamed": state.spans.get(state.blamed),
+            "typo": state.typo
+            and [state.formula[: state.typo[0]], state.formula[slice(*state.typo)]],
+            "verdict": state.verdict._asdict(),
+            "backend": state.backend,
+            "backends": self.shown.get("backends") or backends(),
+            "can_undo": state.has_typo or bool(state.history.past),
+            "can_redo": bool(state.history.future),
+        }
+
+    def on_steer(self, typed: str | None = None, **settings: Any) -> None:
+        if typed is not None:
+            self.state.type_formula(typed)
+        super().on_steer(**settings)
+
+    def on_select(self, span: list[int] | None) -> None:
+        wanted = (span[0], span[1]) if span else None
+        self.state.select_span(None if wanted == self.state.span else wanted)
+
+    def on_undo(self) -> None:
+        self.state.undo()
+
+    def on_redo(self) -> None:
+        self.state.redo()
+
+    def on_rewrite(self) -> None:
+        if rewrite := self.state.verdict.rewrite:
+            self.state.load(rewrite)
+
+    def on_dismiss(self) -> None:
+        self.state.blame(None)
+
+
+class Sliders(View):
+    """A slider for each parameter, whose value and ends can be typed.
+
+    >>> sliders = wb.widgets.Sliders("a x", ranges={"a": (2, 3)})
+    >>> sliders.parameters
+    {'a': 2.0}
+    """
+
+    _esm = script("sliders.js")
+    _css = styles("sliders.css")
+    watches = frozenset({"parameters", "ranges", "graph"})
+
+    rows: Any = traitlets.List().tag(sync=True)
+
+    def refresh(self, changed: frozenset[str]) -> None:
+        state = self.state
+        subjects = (state.subject, *state.overlaid)
+        self.rows = [
+            {
+                "name": name,
+                "value": value,
+                "ends": state.ranges[name],
+                "whole": any(subject.is_count(name) for subject in subjects),
+            }
+            for name, value in state.parameters.items()
+        ]
+
+    def on_steer(self, **settings: Any) -> None:
+        # A drag may outlive the formula that it began on.
+        given = settings.get("parameters", {})
+        self.parameters = {name: v for name, v in given.items() if name in self.parameters}
+
+    def on_ends(self, name: str, ends: list[float]) -> None:
+        self.ranges = {name: ends}

@@ -1,0 +1,95 @@
+"""Composing by clicks: the palette, the gallery, overlays, and the code to leave with."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import traitlets
+
+from workbench import formulas
+from workbench.formulas.parser import parse
+from workbench.widgets.base import View, script, styles
+from workbench.widgets.code import python_code
+from workbench.widgets.gallery import GALLERY
+
+_OPERATORS = {"+": "Add", "-": "Subtract, or negate", "*": "Multiply", "/": "Divide", "^": "Power"}
+_PLAIN = {"order": 1, "x_range": None, "y_range": None, "taylor": False, "start": None}
+
+
+class Composer(View):
+    """Edits the selected part of the formula, or all of it, with the ops of a palette.
+
+    >>> composer = wb.widgets.Composer("x^2")
+    >>> composer.act("apply", mode="wrap", op="sin")
+    >>> composer.act("apply", mode="combine", op="*", operand="a")
+    >>> composer.formula
+    'sin(x^2) * a'
+    """
+
+    _esm = script("compose.js")
+    _css = styles("compose.css")
+    watches = frozenset(
+        {"graph", "span", "overlays", "order", "parameters", "ranges", "probe", "taylor"}
+        | {"x_range", "y_range", "start", "learning_rate"}
+    )
+
+    palette: Any = traitlets.List().tag(sync=True)
+    shown: Any = traitlets.Dict().tag(sync=True)
+    code = traitlets.Unicode(help="Empty while its panel is shut.").tag(sync=True)
+
+    _exhibit = ""
+    _shows_code = False
+
+    def refresh(self, changed: frozenset[str]) -> None:
+        state = self.state
+        if "graph" in changed:
+            self.palette = [[sign, 2, sign, says] for sign, says in _OPERATORS.items()] + [
+                [f.name, f.arity, f.usage, f.description] for f in formulas.functions()
+            ]
+        exhibit = GALLERY.get(self._exhibit)
+        self.shown = {
+            "target": state.text[slice(*state.span)] if state.span else "",
+            "overlays": [subject.name for subject in state.overlaid],
+            "can_overlay": len(state.variables) == 1,
+            "gallery": list(GALLERY),
+            "note": exhibit.note if exhibit and exhibit.formula == state.text else "",
+        }
+        self.code = python_code(state) if self._shows_code else ""
+
+    def on_apply(self, mode: str, op: str, operand: str = "", first: bool = False) -> None:
+        state = self.state
+        if not state.text:
+            raise formulas.FormulaError(
+                f"{state.subject.name} cannot be written as a formula, so edit it in Python."
+            )
+        if state.selected is not None and state.span is None:
+            raise formulas.FormulaError("The selected node is no part of the formula's text.")
+        span = state.span or parse(state.text).statements[-1].value.span
+        if mode == "combine":
+            edited = formulas.combine(state.text, span, op, operand, first=first)
+        else:
+            edited = (formulas.swap if mode == "swap" else formulas.wrap)(state.text, span, op)
+        state.load(edited.text)
+        if state.text == edited.text:
+            state.select_span((edited.start, edited.end))
+
+    def on_exhibit(self, name: str) -> None:
+        self._exhibit, exhibit = name, GALLERY[name]
+        with self.state.one_step():
+            self.overlays = ()
+            self.state.parameters = dict.fromkeys(self.state.parameters, 1.0)
+            self.state.load(exhibit.formula)
+            self.state.reset_probe()
+            for setting, value in {**_PLAIN, **exhibit.settings}.items():
+                setattr(self.state, setting, value)
+        self.invalidate("span")
+
+    def on_overlay(self, text: str) -> None:
+        self.overlays = (*self.overlays, text)
+
+    def on_remove(self, index: int) -> None:
+        self.overlays = [each for n, each in enumerate(self.overlays) if n != index]
+
+    def on_code(self, shown: bool) -> None:
+        self._shows_code = shown
+        self.invalidate("span")

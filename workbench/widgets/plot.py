@@ -1,0 +1,166 @@
+"""The live plot."""
+
+from __future__ import annotations
+
+import math
+import time
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+import traitlets
+from matplotlib.figure import Figure
+
+from workbench.analysis.diagnose import diagnose_graph
+from workbench.core.graph import Graph, Node
+from workbench.views.figures import draw
+from workbench.views.plotter import Plotter
+from workbench.views.ranges import Range
+from workbench.views.scene import Scene, Settings
+from workbench.views.stills import render
+from workbench.widgets.base import View, script, styles
+
+_SLOW_FRAME = 0.15  # seconds
+_OUTGROWN = 3.0  # how many times too tall a curve gets before a slider rescales the axis
+_REFITS = frozenset({"graph", "order", "overlays", "x_range", "y_range"})
+_FAR = 1e6  # in heights of the plot
+
+
+class PlotView(View):
+    """A function with its derivatives, or its contours and gradient field, under a probe.
+
+    >>> plot = wb.widgets.PlotView("x^3", order=2, probe=2.0)
+    >>> [(line.label, line.readout) for line in plot.scene.lines]
+    [('f', '8'), ('f′', '12'), ('f″', '12'), ('tangent', '')]
+    """
+
+    _esm = script("plot.js")
+    _css = styles("plot.css")
+    watches = _REFITS | {"parameters", "probe", "taylor", "start", "learning_rate", "selected"}
+
+    frame: Any = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, source: Any = None, **options: Any) -> None:
+        self.scene: Scene | None = None  # the last one that could be drawn
+        self._plotter = Plotter(lambda label: self.state.working(label))
+        self._aspect = Settings._field_defaults["aspect"]
+        self._fitted: Range | None = None
+        self._fitted_for: tuple[Any, ...] = ()
+        self._is_slow = False
+        super().__init__(source, **options)
+
+    def snapshot(self) -> Figure:
+        """The plot as it stands, as a matplotlib figure."""
+        with self.state.changing():
+            scene = self._scene(frozenset(self._stale))
+            title = "" if self.state.overlaid else self.state.text or self.state.subject.name
+            values = [f"{name} = {value:g}" for name, value in self.state.parameters.items()]
+            return draw(scene, ",   ".join(filter(None, [title, *values])), aspect=self._aspect)
+
+    def still(self) -> Figure:
+        return self.snapshot()
+
+    def refresh(self, changed: frozenset[str]) -> None:
+        state = self.state
+        began = time.monotonic()
+        slow = self._is_slow or state.backend == "exact"
+        with state.working("Plotting") if slow else nullcontext():
+            self.scene = self._scene(changed)
+        self._is_slow = time.monotonic() - began > _SLOW_FRAME
+        self.frame = {
+            **_packed(self.scene),
+            "variables": state.variables,
+            "point": state.probe,
+            "order": state.order,
+            "taylor": state.taylor,
+            "started": state.start is not None,
+            "learning_rate": state.learning_rate,
+        }
+
+    def _scene(self, changed: frozenset[str]) -> Scene:
+        state = self.state
+        view = state.x_range, state.y_range
+        walk = state.start, state.learning_rate
+        settings = Settings(state.parameters, *view, state.probe, *walk, self._aspect)
+        subjects = [state.subject, *state.overlaid]
+        scene = self._plotter.scene(
+            subjects, settings, state.backend, state.order, taylor=state.taylor, part=self._part()
+        )
+        if scene.shading is None and state.y_range is None:
+            # An axis that followed a slider would hide what the slider does.
+            same_function = self._fitted is not None and self._fitted_for == self._fit_key
+            if not same_function or "y_range" in changed or _outgrew(scene.y_range, self._fitted):
+                self._fitted, self._fitted_for = scene.y_range, self._fit_key
+            scene.y_range = self._fitted or scene.y_range
+        return scene
+
+    @property
+    def _fit_key(self) -> tuple[Any, ...]:
+        return self.state.subject, self.state.overlaid, self.state.order, self.state.x_range
+
+    def _part(self) -> tuple[str, Graph, Node] | None:
+        state, node = self.state, self.state.selected
+        if node is None or node.shape or node is state.graph.outputs[0]:
+            return None
+        name = state.text[slice(*state.span)] if state.span else node.label
+        return name, state.graph, node
+
+    def on_steer(self, aspect: float | None = None, **settings: Any) -> None:
+        super().on_steer(**settings)
+        if aspect is not None and aspect != self._aspect:
+            self._aspect = min(max(float(aspect), 0.1), 10.0)
+            if len(self.state.variables) > 1:
+                self.invalidate("probe")
+
+    def on_fit(self) -> None:
+        self.state.y_range = None
+        self._fitted = None
+        self.invalidate("probe")
+
+    def on_diagnose(self, point: list[float]) -> None:
+        state = self.state
+        state.probe = point
+        with state.working("Diagnosing"):
+            variables = state.graph.inputs[: len(point)]
+            found = diagnose_graph(state.graph, state.arguments, variables, state.backend)
+        if found.ok:
+            state.blame(None, "The value and the gradient are finite here, run op by op.")
+        else:
+            reason = " ".join(filter(None, [found.headline, found.explanation, found.remedy]))
+            state.blame(found.node, reason, found.formula or "")
+
+    def on_save(self, kind: str) -> None:
+        with self.state.working("Saving"):
+            self.send({"file": f"plot.{kind}"}, [render(self.snapshot(), kind, dpi=200)])
+
+    def _release(self) -> None:
+        super()._release()
+        self._plotter, self.scene = Plotter(), None
+
+
+def _outgrew(needed: Range, shown: Range | None) -> bool:
+    assert shown is not None
+    return max(needed[1], shown[1]) - min(needed[0], shown[0]) > _OUTGROWN * (shown[1] - shown[0])
+
+
+def _packed(scene: Scene) -> dict[str, Any]:
+    """For the page: JSON has no NaN, and points go as one buffer, in fractions of the window."""
+
+    def json(value: Any) -> Any:
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    (left, right), (bottom, top) = scene.x_range, scene.y_range
+    points = np.concatenate([np.empty((0, 2)), *(line.points for line in scene.lines)])
+    with np.errstate(all="ignore"):
+        points = ((points - [left, bottom]) / [right - left, top - bottom]).clip(-_FAR, _FAR)
+    shading = scene.shading
+    return {
+        "x_range": scene.x_range,
+        "y_range": scene.y_range,
+        "caption": scene.caption,
+        "points": points.astype(np.float32).tobytes(),
+        "lines": [{**line._asdict(), "points": len(line.points)} for line in scene.lines],
+        "marks": [{k: json(v) for k, v in mark._asdict().items()} for mark in scene.marks],
+        "probe": scene.probe and [json(value) for value in scene.probe],
+        "shading": None if shading is None else {"size": shading.shape, "ranks": shading.tobytes()},
+    }

@@ -1,0 +1,190 @@
+// Paints a frame from Python into a window that may have moved since the frame was computed.
+import { brief } from "./shared.js";
+
+const GRID_PIXELS = 70;
+const OVERSCAN = 40;
+
+/** The mapping between a window of the plane and the pixels of a canvas. */
+export function projection([left, right], [bottom, top], width, height) {
+  return {
+    x_range: [left, right],
+    y_range: [bottom, top],
+    width,
+    height,
+    px: (x) => ((x - left) / (right - left)) * width,
+    py: (y) => ((top - y) / (top - bottom)) * height,
+    x: (px) => left + (px / width) * (right - left),
+    y: (py) => top - (py / height) * (top - bottom),
+  };
+}
+
+/** The theme's colours. A canvas cannot read CSS variables by itself. */
+export function inks(element) {
+  const style = getComputedStyle(element);
+  const read = (name) => style.getPropertyValue(`--wb-${name}`).trim();
+  const series = [0, 1, 2, 3, 4, 5].map((n) => read(`series-${n}`));
+  const of = (index) => series[index] ?? style.color;
+  return { of, text: style.color, paper: read("paper"), font: `12px ${style.fontFamily}` };
+}
+
+export function roundStep(least) {
+  const unit = 10 ** Math.floor(Math.log10(least));
+  return unit * [1, 2, 5, 10].find((factor) => unit * factor >= least);
+}
+
+function ticks([lo, hi], pixels) {
+  const step = roundStep(((hi - lo) * GRID_PIXELS) / pixels / 1.4);
+  const first = Math.ceil(lo / step);
+  const length = Math.min(Math.floor(hi / step) - first + 1, 100);
+  return Array.from({ length }, (_, n) => (first + n) * step);
+}
+
+function stroke(pen, colour, width, opacity, trace, dash = []) {
+  Object.assign(pen, { strokeStyle: colour, lineWidth: width, globalAlpha: opacity });
+  pen.setLineDash(dash.map((length) => length * width));
+  pen.beginPath();
+  trace();
+  pen.stroke();
+  pen.globalAlpha = 1;
+}
+
+function paintGrid(pen, to, ink, opacity) {
+  const upright = (x) => pen.fillRect(Math.floor(to.px(x)), 0, 1, to.height);
+  const level = (y) => pen.fillRect(0, Math.floor(to.py(y)), to.width, 1);
+  Object.assign(pen, { fillStyle: ink.text, globalAlpha: opacity });
+  ticks(to.x_range, to.width).forEach(upright);
+  ticks(to.y_range, to.height).forEach(level);
+  pen.globalAlpha = 0.1 + 5 * opacity;
+  upright(0);
+  level(0);
+  pen.globalAlpha = 1;
+}
+
+function paintLabels(pen, to, ink, names) {
+  Object.assign(pen, { font: ink.font, fillStyle: ink.text, strokeStyle: ink.paper, lineWidth: 3 });
+  pen.setLineDash([]);
+  const write = (text, x, y, textAlign) => {
+    Object.assign(pen, { textAlign, textBaseline: "middle", globalAlpha: 0.8 });
+    pen.strokeText(text, x, y);
+    pen.fillText(text, x, y);
+    pen.globalAlpha = 1;
+  };
+  // The numbers follow the axes, and wait at the edge when an axis is out of sight.
+  const row = Math.min(Math.max(to.py(0) + 11, 10), to.height - 9);
+  const column = Math.min(to.px(0) - 5, to.width - 5);
+  for (const x of ticks(to.x_range, to.width)) {
+    const px = to.px(x);
+    if (x && px > 14 && px < to.width - 26) write(brief(x, 9), px, row, "center");
+  }
+  for (const y of ticks(to.y_range, to.height)) {
+    const [py, text] = [to.py(y), brief(y, 9)];
+    if (!y || py < 16 || py > to.height - 16) continue;
+    if (column - pen.measureText(text).width < 4) write(text, 4, py, "left");
+    else write(text, column, py, "right");
+  }
+  pen.font = "italic 16px serif";
+  write(names[0], to.width - 6, row, "right");
+  if (names[1]) write(names[1], Math.max(column, 14), 10, "right");
+}
+
+function paintShading(pen, frame, to, ink) {
+  const [rows, columns] = frame.shading.size;
+  const ranks = frame.shading.ranks;
+  const tile = new OffscreenCanvas(columns, rows).getContext("2d");
+  const rgb = (colour) => {
+    tile.fillStyle = colour;
+    return [1, 3, 5].map((at) => parseInt(tile.fillStyle.slice(at, at + 2), 16));
+  };
+  const [deep, broken] = [rgb(ink.of(0)), rgb(ink.of(1))];
+  const image = tile.createImageData(columns, rows);
+  for (let n = 0; n < rows * columns; n++) {
+    const rank = ranks.getUint8(n);
+    const at = 4 * ((rows - 1 - Math.floor(n / columns)) * columns + (n % columns));
+    image.data.set(rank ? deep : broken, at);
+    image.data[at + 3] = rank ? (255 - rank) * 0.38 : 50;
+  }
+  tile.putImageData(image, 0, 0);
+  const [left, right] = frame.x_range.map(to.px);
+  const [bottom, top] = frame.y_range.map(to.py);
+  pen.drawImage(tile.canvas, 0.5, 0.5, columns - 1, rows - 1, left, top, right - left, bottom - top);
+}
+
+/** Add the part of a segment that is near the canvas: dashes far outside it would take seconds. */
+function clippedSegment(pen, to, [x0, y0], [x1, y1], joined) {
+  let [enter, leave] = [0, 1];
+  for (const [from, by, size] of [
+    [x0, x1 - x0, to.width],
+    [y0, y1 - y0, to.height],
+  ]) {
+    const [a, b] = [(-OVERSCAN - from) / by, (size + OVERSCAN - from) / by];
+    enter = Math.max(enter, Math.min(a, b));
+    leave = Math.min(leave, Math.max(a, b));
+  }
+  if (!(enter <= leave)) return false;
+  if (!joined) pen.moveTo(x0 + enter * (x1 - x0), y0 + enter * (y1 - y0));
+  pen.lineTo(x0 + leave * (x1 - x0), y0 + leave * (y1 - y0));
+  return leave === 1;
+}
+
+function paintLines(pen, frame, to, ink) {
+  const [left, right] = frame.x_range.map(to.px);
+  const [bottom, top] = frame.y_range.map(to.py);
+  const point = (n) => [
+    left + frame.points.getFloat32(8 * n, true) * (right - left),
+    bottom + frame.points.getFloat32(8 * n + 4, true) * (top - bottom),
+  ];
+  let end = 0;
+  const spans = frame.lines.map((line) => ({ line, first: end, last: (end += line.points) }));
+  // A function lies over its derivatives, but paths lie over contours.
+  for (const { line, first, last } of frame.shading ? spans : spans.reverse()) {
+    const trace = () => {
+      let [before, joined] = [[NaN, NaN], false];
+      for (let n = first; n < last; n++) {
+        const now = point(n);
+        joined = clippedSegment(pen, to, before, now, joined);
+        before = now;
+      }
+    };
+    stroke(pen, ink.of(line.series), line.width, line.opacity, trace, line.dash);
+  }
+}
+
+function dot(pen, x, y, radius, fill, edge, edgeWidth = 1.5) {
+  pen.fillStyle = fill;
+  stroke(pen, edge, edgeWidth, 1, () => (pen.arc(x, y, radius, 0, 2 * Math.PI), pen.fill()));
+}
+
+/** Where the probe's handle is. It stays within reach when the curve does not. */
+export function handle(frame, to) {
+  const [x, y] = frame.probe;
+  const py = y === null ? to.height / 2 : to.py(y);
+  return [to.px(x), frame.shading ? py : Math.min(Math.max(py, 0), to.height)];
+}
+
+export function paint(canvas, frame, to, ink) {
+  const pen = canvas.getContext("2d");
+  pen.setTransform(canvas.width / to.width, 0, 0, canvas.height / to.height, 0, 0);
+  pen.clearRect(0, 0, to.width, to.height);
+  pen.lineJoin = "round";
+  if (frame.shading) paintShading(pen, frame, to, ink);
+  paintGrid(pen, to, ink, frame.shading ? 0.03 : 0.09);
+  const upright = (x) => () => (pen.moveTo(to.px(x), 0), pen.lineTo(to.px(x), to.height));
+  for (const { kind, x, until } of frame.marks) {
+    if (kind === "pole") stroke(pen, ink.text, 1, 0.45, upright(x), [5, 5]);
+    if (kind !== "undefined") continue;
+    Object.assign(pen, { fillStyle: ink.of(1), globalAlpha: 0.08 });
+    pen.fillRect(to.px(x), 0, to.px(until) - to.px(x), to.height);
+  }
+  if (!frame.shading) stroke(pen, ink.text, 1, 0.25, upright(frame.probe[0]), [2, 3]);
+  paintLines(pen, frame, to, ink);
+  paintLabels(pen, to, ink, frame.variables);
+  for (const { kind, x, y, series } of frame.marks) {
+    if (kind === "dot" && x !== null) dot(pen, to.px(x), to.py(y), 4, ink.of(series), ink.paper);
+  }
+  const [px, py] = handle(frame, to);
+  Object.assign(pen, { fillStyle: ink.of(0), globalAlpha: 0.25 });
+  pen.beginPath();
+  pen.arc(px, py, 12, 0, 2 * Math.PI);
+  pen.fill();
+  dot(pen, px, py, 5.5, frame.probe[1] === null ? ink.paper : ink.of(0), ink.paper);
+}

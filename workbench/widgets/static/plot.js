@@ -1,0 +1,175 @@
+import { act, button, h, mount, numberField, steering } from "./shared.js";
+import { inks, paint, projection } from "./canvas.js";
+import { attachGestures } from "./gestures.js";
+
+const KEYS =
+  "Arrow keys move the probe, and with Shift they pan. Plus and minus zoom, and 0 fits the view. " +
+  "With two variables, Enter starts the optimisers at the probe.";
+
+function legendEntry(line) {
+  const colour = line.series < 0 ? "currentColor" : `var(--wb-series-${line.series})`;
+  const style = line.dash.length ? (line.dash[0] > 2 ? "dashed" : "dotted") : "solid";
+  const swatch = h("span", {
+    class: "wb-swatch",
+    style: `border-top: ${Math.ceil(line.width)}px ${style} ${colour}; opacity: ${line.opacity}`,
+  });
+  return h("li", {}, swatch, h("span", {}, line.label), " ", h("b", {}, line.readout));
+}
+
+/** Marks are elements over the canvas, so that they have names and take the keyboard. */
+function markLayer(model) {
+  const layer = h("div", { class: "wb-marks" });
+  layer.show = (frame, to) => {
+    const marks = frame.marks.filter((mark) => mark.label);
+    const kinds = String(marks.map((mark) => mark.kind + Boolean(mark.fault)));
+    if (layer.dataset.kinds !== kinds) {
+      layer.dataset.kinds = kinds;
+      const make = ({ kind, fault }) =>
+        h(fault ? "button" : "span", { class: `wb-mark wb-mark-${kind}`, role: fault ? null : "img" });
+      layer.replaceChildren(...marks.map(make));
+    }
+    marks.forEach((mark, n) => {
+      const element = layer.children[n];
+      const isBand = mark.kind === "undefined";
+      const [left, right] = [Math.max(to.px(mark.x), 0), Math.min(to.px(mark.until), to.width)];
+      const px = isBand ? (left + right) / 2 : to.px(mark.x);
+      const py = mark.y === null ? to.height - 32 : to.py(mark.y);
+      element.style.left = `${px}px`;
+      element.style.top = `${mark.fault ? Math.min(Math.max(py, 8), to.height - 8) : py}px`;
+      element.textContent = isBand ? `${mark.series ? "slope " : ""}${mark.label.includes("NaN") ? "NaN" : "∞"} ?` : "";
+      element.title = mark.label + (mark.fault ? ". Click to learn why." : "");
+      element.setAttribute("aria-label", mark.label);
+      element.onclick = mark.fault && (() => act(model, "diagnose", { point: mark.fault }));
+    });
+  };
+  return layer;
+}
+
+function toolbar(model, view, plot) {
+  const order = h("select", { onchange: () => plot.set({ order: +order.value }) });
+  const taylor = h("input", { type: "checkbox", onchange: () => plot.set({ taylor: taylor.checked }) });
+  const forCurves = h("span", { class: "wb-row" }, h("label", {}, "Derivatives", order), h("label", {}, taylor, "Taylor"));
+  order.setAttribute("aria-label", "Derivatives");
+
+  const rate = numberField("Learning rate", (learning_rate) => plot.set({ learning_rate }));
+  const clear = button("Clear paths", () => plot.set({ start: null }));
+  const hint = h("span", { class: "wb-muted" }, "Click the plot to start optimisers");
+  const forPaths = h("span", { class: "wb-row" }, h("label", {}, "Rate", rate), clear);
+
+  const moveTo = (axis) => (value) => plot.set({ probe: plot.point().with(axis, value) });
+  const slice = h("input", { type: "range", "aria-label": "Slice", oninput: () => moveTo(2)(slice.valueAsNumber) });
+  const probe = h("span", { class: "wb-row" });
+  let fields = [];
+
+  let awaited = null;
+  const save = (kind) =>
+    button(kind.toUpperCase(), () => ((awaited = `plot.${kind}`), act(model, "save", { kind })), {
+      "aria-label": `Save as ${kind.toUpperCase()}`,
+      title: `Save as ${kind.toUpperCase()}`,
+    });
+  view.listen("msg:custom", ({ file }, buffers) => {
+    if (!file || file !== awaited) return;
+    awaited = null;
+    const href = URL.createObjectURL(new Blob(buffers));
+    h("a", { href, download: file }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  });
+
+  const spacer = h("span", { class: "wb-spacer" });
+  const bar = h("div", { class: "wb-row wb-tools" }, probe, slice, forCurves, hint, forPaths, spacer, save("png"), save("svg"));
+  bar.show = (frame) => {
+    const names = frame.variables;
+    if (probe.dataset.names !== String(names)) {
+      probe.dataset.names = names;
+      fields = names.map((name, axis) => numberField(`Probe ${name}`, moveTo(axis)));
+      probe.replaceChildren(...names.map((name, n) => h("label", {}, h("i", {}, name), "=", fields[n])));
+    }
+    plot.point().forEach((value, n) => fields[n]?.show(value));
+    while (order.length <= Math.max(4, frame.order)) order.append(h("option", {}, String(order.length)));
+    const now = { ...frame, ...plot.pending() };
+    order.value = now.order;
+    taylor.checked = now.taylor;
+    rate.show(now.learning_rate);
+    forCurves.hidden = names.length > 1;
+    forPaths.hidden = !frame.started;
+    hint.hidden = names.length < 2 || frame.started;
+    slice.hidden = names.length < 3;
+    if (!slice.hidden) {
+      const reach = Number(((frame.x_range[1] - frame.x_range[0]) / 2).toPrecision(1));
+      Object.assign(slice, { min: -reach, max: reach, step: (reach / 100).toPrecision(1) });
+      slice.value = plot.point()[2];
+    }
+  };
+  return bar;
+}
+
+function render({ model, el }) {
+  const view = mount(model, el, "wb-plot");
+  const canvas = h("canvas", { tabindex: 0, role: "img", "aria-label": "Plot", "aria-description": KEYS });
+  const wheel = steering(model, view, redraw);
+  let [width, height, ink] = [0, 0, null];
+
+  const plot = {
+    frame: () => model.get("frame"),
+    pending: () => wheel.pending,
+    point: () => wheel.pending.probe ?? model.get("frame").point,
+    projection() {
+      const [frame, pending] = [model.get("frame"), wheel.pending];
+      return projection(pending.x_range ?? frame.x_range, pending.y_range ?? frame.y_range, width, height);
+    },
+    set(settings) {
+      wheel.set(settings);
+      redraw();
+    },
+    fit() {
+      plot.set({ x_range: null, y_range: null });
+      act(model, "fit");
+    },
+  };
+  const { zoom } = attachGestures(canvas, plot, view.cleanups);
+  const named = (name) => ({ "aria-label": name, title: name });
+  const zoomButtons = [
+    button("+", () => zoom(1 / 2), named("Zoom in")),
+    button("−", () => zoom(2), named("Zoom out")),
+    button("⌂", plot.fit, named("Reset view")),
+  ];
+  const legend = h("ul", { class: "wb-series-key", "aria-label": "Legend" });
+  const marks = markLayer(model);
+  const tools = toolbar(model, view, plot);
+  const stage = h("div", { class: "wb-paper" }, canvas, marks, h("div", { class: "wb-zoom" }, zoomButtons));
+  view.root.append(legend, stage, tools);
+
+  let scheduled = false;
+  function redraw() {
+    if (scheduled) return;
+    scheduled = true;
+    requestAnimationFrame(() => {
+      scheduled = false;
+      const frame = plot.frame();
+      if (!frame.lines || !width) return;
+      const to = plot.projection();
+      ink ??= inks(view.root);
+      paint(canvas, frame, to, ink);
+      marks.show(frame, to);
+      tools.show(frame);
+      const entries = frame.lines.filter((line) => line.label).map(legendEntry);
+      legend.replaceChildren(...entries, frame.caption && h("li", { class: "wb-muted" }, frame.caption));
+    });
+  }
+
+  const resized = new ResizeObserver(() => {
+    if (!canvas.clientWidth) return;
+    [width, height] = [canvas.clientWidth, canvas.clientHeight];
+    canvas.width = Math.round(width * devicePixelRatio);
+    canvas.height = Math.round(height * devicePixelRatio);
+    ink = null;
+    plot.set({ aspect: height / width });
+  });
+  resized.observe(canvas);
+  view.cleanups.push(() => resized.disconnect());
+  view.onTheme(() => ((ink = null), redraw()));
+  view.watch("frame", redraw);
+  return view.dispose;
+}
+
+export default { render };
