@@ -1,0 +1,111 @@
+"""The words and tables that reports share, and a report laid out as plain text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.core.graph import Node
+from workbench.core.registry import op_table
+
+# Ops whose true result is not zero unless an input is.
+DECAYING = {
+    *("Exp", "Exp2", "Pow", "Multiply", "RealDiv", "Reciprocal", "Square", "Sigmoid", "Softplus"),
+    *("Erfc", "Gaussian", "NormalCdf", "NormalPdf", "Sech2"),
+}
+
+
+class Table(NamedTuple):
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[int] = ()  # these columns align right
+    code: Sequence[int] = ()
+    alarming: Sequence[tuple[int, int]] = ()  # (row, column)
+
+
+class Headline(NamedTuple):
+    text: str
+    alarming: bool = False
+
+
+class Code(NamedTuple):
+    text: str
+
+
+class Note(NamedTuple):
+    text: str
+
+
+Block = str | Table | Headline | Code | Note
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    lines: list[str] = []
+    for block in blocks:
+        if isinstance(block, Table):
+            lines += _table_lines(block)
+        elif isinstance(block, Headline):
+            lines += ["", block.text] if lines else [block.text]
+        elif isinstance(block, Code):
+            lines.append(f"    {block.text}")
+        else:
+            lines.append(f"Note: {block.text}" if isinstance(block, Note) else block)
+    return "\n".join(lines)
+
+
+def _table_lines(table: Table) -> list[str]:
+    rows = [table.headings, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(width) if index in table.numeric else cell.ljust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def number(value: Any) -> str:
+    """The shortest text that tells a float32 from its neighbours."""
+    value = np.asarray(value)[()]
+    if value.dtype.kind != "f":
+        return str(value)
+    if np.isnan(value):
+        return "NaN"
+    with np.errstate(all="ignore"):
+        text = str(value) if value.dtype.itemsize < 8 else f"{value:.9g}"
+    return text.removesuffix(".0")
+
+
+def ulps(error: float) -> str:
+    if math.isinf(error):
+        return "NaN or inf"
+    return f"{error:.1f}" if error < 100 else f"{error:,.0f}" if error < 1e6 else f"{error:.1e}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def is_elementwise(node: Node) -> bool:
+    return node.op in op_table and op_table[node.op].elementwise
+
+
+def forward_node(node: Node) -> Node:
+    """The node itself, or for a backward node of any order, the one that the user wrote."""
+    while node.origin.forward is not None:
+        node = node.origin.forward
+    return node
+
+
+def label(node: Node) -> str:
+    if node.origin.forward is None:
+        return node.label
+    return f"{node.op} in the gradient of {forward_node(node).label}"
