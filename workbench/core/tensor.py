@@ -151,13 +151,23 @@ class Tensor:
             raise ValueError(f"workbench follows array API 2024.12, not {api_version!r}.")
         return hooks.namespace
 
-    def __dlpack__(self, /, **options: Any) -> Any:
-        if options.get("copy") is False and self.device != "cpu":
-            raise BufferError(f"A tensor on {self.device} can only be exported as a copy.")
-        values = self.numpy()
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
         # Before version 1, DLPack cannot mark memory as read-only.
-        shareable = (options.get("max_version") or (0, 0))[0] >= 1
-        return (values if shareable else values.copy()).__dlpack__(**options)
+        shareable = self.device == "cpu" and (max_version or (0, 0))[0] >= 1
+        if copy is False and not shareable:
+            raise BufferError("This tensor can be exported only as a copy.")
+        values = self.numpy() if shareable else self.numpy().copy()
+        return values.__dlpack__(
+            stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
+        )
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return 1, 0  # the host: other backends export a copy
@@ -174,7 +184,9 @@ class Tensor:
         return hooks.getitem(self, index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        raise TypeError(located("Tensors are immutable. Use wb.scatter_update or wb.where instead."))
+        raise TypeError(
+            located("Tensors are immutable. Use wb.scatter_update or wb.where instead.")
+        )
 
     __add__, __radd__ = _operators("Add")
     __sub__, __rsub__ = _operators("Sub")

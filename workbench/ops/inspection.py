@@ -146,14 +146,13 @@ class NamespaceInfo:
         return backends()
 
     def default_dtypes(self, *, device: str | None = None) -> dict[str, DType]:
-        backend = get_backend(device or default_device())
-        defaults = {
+        get_backend(device or default_device())  # they are the same on all, but it must exist
+        return {
             "real floating": dtypes.FLOAT32,
             "complex floating": dtypes.COMPLEX64,
             "integral": dtypes.INT32,
             "indexing": dtypes.INT32,
         }
-        return {kind: dtype for kind, dtype in defaults.items() if dtype in backend.dtypes}
 
     def dtypes(self, *, device: str | None = None, kind: Any = None) -> dict[str, DType]:
         available = get_backend(device or default_device()).dtypes

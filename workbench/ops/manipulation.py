@@ -21,8 +21,17 @@ from workbench.ops.searching import searchsorted
 from workbench.ops.shaping import broadcast_to, concat, permute_dims, reshape, slice_axis
 
 __all__ = [
-    *("broadcast_arrays", "expand_dims", "flip", "meshgrid", "moveaxis", "repeat", "roll"),
-    *("split", "squeeze", "tile", "unstack"),
+    "broadcast_arrays",
+    "expand_dims",
+    "flip",
+    "meshgrid",
+    "moveaxis",
+    "repeat",
+    "roll",
+    "split",
+    "squeeze",
+    "tile",
+    "unstack",
 ]
 
 

@@ -37,7 +37,7 @@ _INSPECTING = {
     *("may_share_memory", "save", "savetxt", "savez", "savez_compressed", "shares_memory"),
 }
 # SciPy and matplotlib call these to get an array, which they then hand to C or write into.
-_CONVERTING = {"atleast_1d", "atleast_2d", "atleast_3d", "copy", "copyto"}
+_CONVERTING = {"atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "copy", "copyto"}
 
 _warned: dict[Any, Any] = {}  # where `warnings` notes the lines that it has already told of
 _signature = lru_cache(maxsize=256)(inspect.signature)
@@ -116,7 +116,7 @@ def _as_ops(adapter: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> A
     signature = _signature(adapter)
     options = {}
     for name, value in kwargs.items():
-        if value is np._NoValue or _is_neutral(name, value):  # type: ignore[attr-defined]
+        if value is np._NoValue or _is_neutral(name, value):
             continue
         if name not in signature.parameters:
             raise Unsupported(f"{name}=")

@@ -10,6 +10,7 @@ from workbench.core.dispatch import apply, promoted
 from workbench.core.tensor import Tensor
 from workbench.ops.arithmetic import divide, multiply, negative
 from workbench.ops.casting import as_float, astype
+from workbench.ops.complexes import conj
 from workbench.ops.exponential import exp2, log, log1p, logaddexp, pow
 from workbench.ops.kinks import abs, copysign, maximum, minimum, sign
 from workbench.ops.logic import equal, isinf, isnan, where
@@ -61,6 +62,11 @@ def _matvec(matrix: Any, vector: Any) -> Tensor:
     return matmul(matrix, vector[..., None])[..., 0]
 
 
+def _vecmat(vector: Any, matrix: Any) -> Tensor:
+    vector, matrix = promoted("BatchMatMul", [vector, matrix])
+    return matmul(conj(vector)[..., None, :], matrix)[..., 0, :]
+
+
 def _logaddexp2(x1: Any, x2: Any) -> Tensor:
     return logaddexp(multiply(x1, math.log(2)), multiply(x2, math.log(2))) / math.log(2)
 
@@ -102,6 +108,7 @@ _CALLS: dict[str, Function | str] = {
     "rad2deg": lambda x: x * (180 / math.pi),
     "radians": lambda x: x * (math.pi / 180),
     "rint": lambda x: apply("Round", as_float(x)),
+    "vecmat": _vecmat,
     "xlog1py": _times(log1p),
     "xlogy": _times(log),
 }
