@@ -21,14 +21,14 @@ class Example(Subject):
 
     def uniforms(self, parameters: Mapping[str, float]) -> dict[str, Any]:
         """A value for each input of the graph, in their order."""
-        inputs = Call(self.args, self.keywords(parameters)).inputs
-        return {str(index): tensor for index, tensor in enumerate(inputs)}
+        inputs = Call(self.args, self.keywords(parameters), device="cpu").inputs
+        return {str(index): tensor.numpy() for index, tensor in enumerate(inputs)}
 
     def trace(
         self, point: Sequence[float], parameters: Mapping[str, float], backend: str = "cpu"
     ) -> Graph:
         with assuming(backend):
-            call = Call(self.args, self.keywords(parameters))
+            call = Call(self.args, self.keywords(parameters), device=backend)
             return call.stage("trace", self.function, examples=True)
 
 

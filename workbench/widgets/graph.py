@@ -116,7 +116,6 @@ class GraphView(Inspector):
         )
         follows_step = state.selected is None or state.selected is node
         card = walk.card(position) if follows_step else walk.summary(state.selected)
-        fields = dict(zip(state.variables, state.probe, strict=True))
         self.scene = {
             "svg": svg(drawn, self._marks),
             "position": position,
@@ -124,7 +123,7 @@ class GraphView(Inspector):
             "phase": phase if follows_step else "",
             "heading": card.heading,
             "rows": card.rows,
-            "fields": [*fields.items(), *(state.parameters.items() if self.shows_status else ())],
+            "fields": self._fields(),
             "can_open": selected is not None and bool(parts[selected].children),
             "can_fold": bool(self._opened | self._revealed),
         }
@@ -166,15 +165,6 @@ class GraphView(Inspector):
         self._revealed = frozenset()
         self._lay_out()
         self.invalidate("folds")
-
-    def on_set(self, name: str, value: float) -> None:
-        """Move one coordinate of the probe, or one parameter."""
-        state = self.state
-        if name in state.variables:
-            pairs = zip(state.variables, state.probe, strict=True)
-            state.probe = tuple(value if own == name else old for own, old in pairs)
-        else:
-            state.parameters = {name: value}
 
     def still(self) -> Figure | None:
         return diagram_figure(self._drawn, self._marks) if self.scene else None

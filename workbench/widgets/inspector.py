@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from workbench.core.graph import Node
+from workbench.backend.glsl.values import TYPE_NAMES
+from workbench.core.graph import Graph, Node
 from workbench.views.example import example
+from workbench.views.lineage import Lineage
 from workbench.views.subject import Source
 from workbench.widgets.base import View
 from workbench.widgets.state import State
@@ -17,10 +19,35 @@ class Inspector(View):
     def __init__(self, source: Source | State | None = None, /, *args: Any, **options: Any) -> None:
         if args and (source is None or isinstance(source, State)):
             raise TypeError("Example arguments go with a function or a formula.")
-        super().__init__(example(source, args) if args else source, **options)  # type: ignore[arg-type]
+        super().__init__(example(source, args) if args else source, **options)
 
     def _place(self, node: Node | None) -> int | None:
         return None if node is None else self.state.graph.nodes.index(node)
+
+    def _for_shaders(self) -> Graph:
+        """The graph as GLSL would trace it, with the float64 arrays that it uses narrowed."""
+        state = self.state
+        if all(node.dtype in TYPE_NAMES for node in state.graph.nodes):
+            return state.graph
+        return state.subject.trace(state.probe, state.parameters, "glsl")
+
+    def _lineage(self) -> Lineage:
+        return Lineage(self._for_shaders(), self.state.graph)
+
+    def _fields(self) -> list[tuple[str, float]]:
+        """What the page lets one type: the probe, and the parameters if the view stands alone."""
+        state = self.state
+        probe = zip(state.variables, state.probe, strict=True)
+        return [*probe, *(state.parameters.items() if self.shows_status else ())]
+
+    def on_set(self, name: str, value: float) -> None:
+        """Move one coordinate of the probe, or one parameter."""
+        state = self.state
+        if name in state.variables:
+            pairs = zip(state.variables, state.probe, strict=True)
+            state.probe = tuple(value if own == name else old for own, old in pairs)
+        else:
+            state.parameters = {name: value}
 
     def on_select(self, node: int | None) -> None:
         """Select the node at this place. A click may arrive after its graph has gone."""

@@ -1,3 +1,4 @@
+import { inputFields } from "./fields.js";
 import { act, button, h, mount, put } from "./shared.js";
 
 const SMALLEST_SCALE = 0.8; // a wider graph scrolls, so that it stays legible
@@ -52,7 +53,7 @@ function render({ model, el }) {
   const finish = button("Finish", () => go(last()));
   const slider = h("input", { type: "range", min: 0, "aria-label": "Step", oninput: () => go(+slider.value) });
   const count = h("span", { class: "wb-muted wb-count" });
-  const fields = h("span", { class: "wb-row" });
+  const fields = inputFields(model);
   const open = button("Open", () => act(model, "open", { box: chosen }), { title: "Show what is inside (Enter)" });
   const fold = button("Fold", () => act(model, "fold", { box: chosen }), { title: "Fold it again (-)" });
   const stage = h("div", { class: "wb-stage", role: "listbox", tabindex: 0, "aria-label": "Graph" });
@@ -88,20 +89,6 @@ function render({ model, el }) {
     event.stopPropagation();
   });
 
-  function drawFields(given) {
-    const names = JSON.stringify(given.map(([name]) => name));
-    if (fields.dataset.names !== names) {
-      fields.dataset.names = names;
-      fields.replaceChildren(...given.map(([name]) => {
-        const onchange = ({ target }) => target.value !== "" && act(model, "set", { name, value: +target.value });
-        return h("label", {}, `${name} =`, h("input", { type: "number", step: "any", "aria-label": `Value of ${name}`, onchange }));
-      }));
-    }
-    fields.querySelectorAll("input").forEach((input, index) => {
-      if (input !== document.activeElement) input.value = +given[index][1].toPrecision(6);
-    });
-  }
-
   function drawStage(scene) {
     stage.innerHTML = scene.svg;
     const picture = stage.firstElementChild;
@@ -130,7 +117,7 @@ function render({ model, el }) {
     const scene = model.get("scene");
     if (!scene.svg) return;
     drawStage(scene);
-    drawFields(scene.fields);
+    fields.show(scene.fields);
     open.hidden = fold.hidden = !scene.can_fold && !stage.querySelector(".opener");
     open.setAttribute("aria-disabled", !scene.can_open);
     fold.setAttribute("aria-disabled", !scene.can_fold);

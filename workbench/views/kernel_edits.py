@@ -1,0 +1,99 @@
+"""Editing an op's GLSL snippet in the registry, with a way back to the original."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from workbench.backend.glsl.snippets import Snippet
+from workbench.backend.glsl.values import TYPE_NAMES
+from workbench.core import registry
+from workbench.core.devices import backends
+from workbench.core.graph import INPUT, Graph, Node
+from workbench.core.registry import KernelConfig
+from workbench.transforms.jit import Compiled
+
+# An edit outlives the view that made it, so any view must be able to undo it.
+_originals: WeakKeyDictionary[Snippet, Snippet] = WeakKeyDictionary()
+
+
+class Editable(NamedTuple):
+    """An op's kernel, as it stands."""
+
+    signature: str
+    snippet: str
+    is_edited: bool
+
+
+def _snippet(op: str) -> Snippet | None:
+    config = registry.get_kernel(op, "glsl")
+    return config.kernel_func if config and isinstance(config.kernel_func, Snippet) else None
+
+
+def uses_of_snippets(nodes: Iterable[Node]) -> dict[str, Node]:
+    """For each op whose `op_snippet` these nodes run, the first that does."""
+    uses: dict[str, Node] = {}
+    for node in nodes:
+        if kernel := _snippet(node.op):
+            variants = {"i": kernel.int_snippet, "b": kernel.bool_snippet}
+            if not variants.get(node.inputs[-1].dtype.kind):
+                uses.setdefault(node.op, node)
+    return uses
+
+
+def editable(use: Node) -> Editable:
+    kernel = _snippet(use.op)
+    assert kernel is not None
+    pairs = zip(use.inputs, kernel.inputs, strict=True)
+    parameters = ", ".join(f"{TYPE_NAMES.get(x.dtype, 'float')} {name}" for x, name in pairs)
+    signature = f"{TYPE_NAMES.get(use.dtype, 'float')} {use.op}({parameters})"
+    return Editable(signature, kernel.op_snippet, kernel in _originals)
+
+
+def edited_ops() -> list[str]:
+    configs = registry.kernels("glsl")
+    snippets = (c for c in configs if isinstance(c.kernel_func, Snippet))
+    return [config.kernel_name for config in snippets if config.kernel_func in _originals]
+
+
+def edit(use: Node, text: str) -> None:
+    """Replace the snippet of this node's op. One that the driver refuses changes nothing."""
+    current = _snippet(use.op)
+    assert current is not None
+    original = _originals.get(current, current)
+    if text == current.op_snippet:
+        return
+    if text == original.op_snippet:
+        reset(use.op)
+        return
+    kernel = replace(original, op_snippet=text, shortcuts={})
+    with registry.changing():  # observers hear only of a kernel that compiles
+        _register(use.op, kernel)
+        try:
+            _try_out(use)
+        except BaseException:
+            _register(use.op, current)
+            raise
+        _originals[kernel] = original
+
+
+def reset(op: str) -> None:
+    if (kernel := _snippet(op)) in _originals:
+        _register(op, _originals[kernel])
+
+
+def _register(op: str, kernel: Snippet) -> None:
+    registry.register_kernel(KernelConfig(op, "glsl", kernel))
+
+
+def _try_out(use: Node) -> None:
+    if "glsl" not in backends():
+        return
+    shape = (4,)
+    inputs = [Node(INPUT, (), {"name": "given"}, shape, x.dtype) for x in use.inputs]
+    graph = Graph(inputs, [Node(use.op, tuple(inputs), use.attrs, shape, use.dtype)])
+    Compiled(graph, "glsl").on_storage([np.ones(shape, x.dtype) for x in inputs])

@@ -1,0 +1,18 @@
+import { act, h, numberField } from "./shared.js";
+
+/** Fields for the probe and the parameters. `show` takes pairs of a name and a value. */
+export function inputFields(model) {
+  const element = h("span", { class: "wb-row" });
+  let names = "";
+  element.show = (given) => {
+    const now = JSON.stringify(given.map(([name]) => name));
+    if (now !== names) {
+      names = now;
+      element.replaceChildren(...given.map(([name]) =>
+        h("label", {}, `${name} =`, numberField(`Value of ${name}`, (value) => act(model, "set", { name, value }))),
+      ));
+    }
+    element.querySelectorAll("input").forEach((field, index) => field.show(given[index][1]));
+  };
+  return element;
+}
