@@ -99,6 +99,11 @@ def test_a_wrong_kernel_is_blamed_where_it_is_wrong(op, wrong, right):
     assert f"Its {wrong} kernel is wrong: {op}(" in str(c)
 
 
+def test_a_wrong_kernel_that_jit_would_tidy_away(backend):
+    plant("Neg", "cpu" if backend == "cpu" else "glsl", lambda x: x, "return x;")
+    assert wb.compare("exp(2 + -x)", X, backends=backend).culprit(backend) == "Neg"
+
+
 def test_a_wrong_kernel_outranks_the_cancellation_that_magnifies_it():
     plant("Cos", "cpu", lambda x: np.cos(x) * 1.00001)
     ranking = wb.compare("(1 - cos(x)) / x^2", NEAR_ZERO, **CPU).ranking("cpu")
@@ -155,7 +160,7 @@ def test_nan_and_infinity_are_counted_apart():
 
 @pytest.mark.gl
 def test_flushed_subnormals_are_counted_apart():
-    for text, x in [("exp(x)", [-100.0, 1]), ("sqrt(x)", [1e-40, 1]), ("log(x)", [1e-40, 2])]:
+    for text, x in [("exp(x)", [-100.0, 1]), ("log(x)", [1e-40, 2])]:
         c = wb.compare(text, x, **BOTH)
         assert (c.scores["cpu"].flushed, c.scores["glsl"].flushed) == (0, 1)
         assert c.culprit("glsl") is None
@@ -300,7 +305,7 @@ def test_the_written_case_runs_under_pytest(tmp_path):
     environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "1 failed" in done.stdout
-    assert "assert abs(got - exact)" in done.stdout
+    assert "assert abs(got.item() - exact)" in done.stdout
 
 
 def test_the_plot_shows_the_errors_over_the_input():

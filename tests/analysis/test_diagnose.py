@@ -68,6 +68,12 @@ def test_remedies_for_array_code(f, x, kernel, remedy):
     assert remedy in d.remedy
 
 
+def test_a_label_that_is_out_of_range():
+    d = wb.diagnose(wb.nn.cross_entropy, np.ones((2, 3)), np.array([1, 3]))
+    assert (d.composite, d.phase, d.index[0]) == ("CrossEntropy", "forward", 1)
+    assert "out of range" in d.remedy
+
+
 def test_a_composite_is_named():
     d = wb.diagnose(wb.mean, [3e38, 3e38])
     assert (d.kernel, d.composite) == ("Sum", "Mean")
@@ -129,7 +135,7 @@ def test_nan_that_was_there_from_the_start():
     assert wb.diagnose(lambda x: x * np.float32([1, np.nan]), 1.0).kernel == "Constant"
     harmless = wb.diagnose(lambda x: x[0], [1.0, np.inf])
     assert harmless.ok
-    assert "does not reach the result" in harmless.notes[0]
+    assert "reaches no result" in harmless.notes[0]
 
 
 def test_which_arguments_are_differentiated():

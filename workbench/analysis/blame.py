@@ -65,6 +65,7 @@ class Examiner:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
         self._effects: dict[tuple[Node, bytes, bytes], Array] = {}
+        self._ranked: dict[str, list[tuple[_Finding, Array | None]]] = {}
 
     @cached_property
     def _truth(self) -> dict[Node, Settled]:
@@ -75,8 +76,13 @@ class Examiner:
     def _rounded(self) -> dict[Node, Array]:
         return {node: truth.values.astype(node.dtype) for node, truth in self._truth.items()}
 
-    def ranking(self, backend: str) -> list[Suspect]:
-        """Every op, the most to blame first."""
+    def ranking(self, backend: str, twin: str) -> list[Suspect]:
+        """Every op, the most to blame first. `twin` is a backend that is known to act the same."""
+        if twin not in self._ranked:
+            self._ranked[twin] = self._rank(twin)
+        return [self._suspect(finding, backend, effect) for finding, effect in self._ranked[twin]]
+
+    def _rank(self, backend: str) -> list[tuple[_Finding, Array | None]]:
         with np.errstate(all="ignore"):
             lost: dict[Node, Array] = {}
             ops = [node for node in self._trial.graph.nodes if not node.is_leaf]
@@ -92,7 +98,7 @@ class Examiner:
             return wrong and worst(effect) > TOLERANCE, bits_lost(effect)
 
         findings.sort(key=guilt, reverse=True)
-        return [self._suspect(each, backend, effects.get(each.node)) for each in findings]
+        return [(each, effects.get(each.node)) for each in findings]
 
     def _examine(self, node: Node, backend: str, lost: dict[Node, Array]) -> _Finding:
         """`lost` collects where each node has left the range of its dtype."""

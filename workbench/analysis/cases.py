@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.analysis import ulp
 from workbench.analysis.rewrites import own_formula
 from workbench.analysis.trial import TOLERANCE, Trial
 from workbench.backend.exact.recipes import NUMPY
@@ -30,8 +31,7 @@ import workbench as wb
 def test_{backend_name}_agrees_with_exact():
 {remarks}{inputs}
     with wb.use_backend("{backend}"):
-        got = wb.jit(f)({arguments}){select}
-    exact = {exact}
+        got = f({arguments}){select}
     {check}
 """
 
@@ -51,7 +51,8 @@ def pytest_case(
     else:
         definition, arguments = _as_function(graph, names), names
     custom = sorted({node.op for node in graph.nodes if not node.is_leaf} - NUMPY.keys())
-    wanted = np.asarray(exact).astype(graph.outputs[0].dtype)
+    with np.errstate(all="ignore"):
+        wanted = np.asarray(exact).astype(graph.outputs[0].dtype)
     return _TEMPLATE.format(
         definition=definition,
         backend=backend,
@@ -62,20 +63,25 @@ def pytest_case(
         ),
         arguments=", ".join(arguments),
         select=f".numpy(){list(index) if index else ''}",
-        exact=_array(wanted),
-        check=_check(wanted),
+        check=_check(wanted, exact),
     )
 
 
-def _check(wanted: Array) -> str:
-    if wanted.dtype.kind not in "fc" or not np.isfinite(wanted):
-        return "np.testing.assert_array_equal(got, exact)"
-    return f"assert abs(got - exact) <= {TOLERANCE} * np.spacing(abs(exact))"
+def _check(rounded: Array, exact: Any) -> str:
+    if rounded.dtype.kind not in "fc" or not np.isfinite(rounded):
+        return f"np.testing.assert_array_equal(got, {_array(rounded)})"
+    unit = float(ulp.spacing(abs(exact), rounded.real.dtype))
+    return (
+        f"exact, ulp = {_scalar(exact)}, 2.0**{math.frexp(unit)[1] - 1}\n"
+        f"    assert abs(got.item() - exact) <= {TOLERANCE} * ulp"
+    )
 
 
 def _identifiers(names: Sequence[str]) -> list[str]:
     def usable(name: str) -> bool:
-        reserved = name in ("f", "np", "wb", "got", "exact", "abs") or re.fullmatch(r"_\w\d+", name)
+        reserved = name in ("f", "np", "wb", "got", "exact", "ulp", "abs") or re.fullmatch(
+            r"_\w\d+", name
+        )
         plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
         return plain and not reserved and names.count(name) == 1
 
@@ -84,7 +90,8 @@ def _identifiers(names: Sequence[str]) -> list[str]:
 
 def _as_formula(text: str, order: int, names: Sequence[str]) -> tuple[str, list[str]]:
     f = formula(text)
-    made = f"wb.derivative({text!r}, order={order})" if order else f"wb.formula({text!r})"
+    # Unless it is traced, a derivative may add its terms in another order.
+    made = f"wb.jit(wb.derivative({text!r}, order={order}))" if order else f"wb.formula({text!r})"
     return f"f = {made}", [*f.variables, *(f"{p}={p}" for p in f.parameters if p in names)]
 
 

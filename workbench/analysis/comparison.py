@@ -16,7 +16,7 @@ from workbench.analysis.judging import Judge, Verdict
 from workbench.analysis.rewrites import Retrace, Rewrite
 from workbench.analysis.trial import TOLERANCE, Trial, flat, spread, worst
 from workbench.core import hooks, tree
-from workbench.core.devices import Array
+from workbench.core.devices import Array, kernel_set
 from workbench.core.errors import BackendError
 from workbench.core.graph import Graph
 
@@ -238,7 +238,15 @@ class Comparison:
         return Examiner(trial.at(np.unique(flat(points))))
 
     def _rank(self, backend: str) -> list[Suspect]:
-        return [] if backend == "exact" else self._examiner.ranking(backend)
+        if backend == "exact":
+            return []
+
+        def behaviour(name: str) -> object:
+            return kernel_set(name), name.endswith("native"), flat(self._results[name]).tobytes()
+
+        # Each op costs a shader, so stages that gave the very same bits are examined once.
+        twin = next(name for name in self.backends if behaviour(name) == behaviour(backend))
+        return self._examiner.ranking(backend, twin)
 
     def __repr__(self) -> str:
         return wording.as_text(comparison_report.blocks(self))

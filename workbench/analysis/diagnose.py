@@ -20,7 +20,7 @@ from workbench.core import shapes
 from workbench.core.convert import move
 from workbench.core.devices import Array
 from workbench.core.errors import DTypeError
-from workbench.core.graph import INPUT, Graph, Node, ancestors, evaluate_node
+from workbench.core.graph import CONSTANT, INPUT, Graph, Node, ancestors, evaluate_node
 from workbench.core.origin import Span
 from workbench.core.tensor import Tensor
 from workbench.formulas import Formula, as_function
@@ -131,13 +131,18 @@ class _Patient:
         results = [*self.both.outputs, *self.both.gradients.values()]
         marks = {node: unbounded(self.value(node)) for node in results}
         found = faults_behind(marks, self.both.graph.nodes, self.value)
-        # An infinite constant, such as a mask's, is meant. The fault lies in making NaN of it.
-        return [self._nan_from_constant(fault) or fault for fault in found]
+        return [self._misuse(fault) if fault.node.op == CONSTANT else fault for fault in found]
 
-    def _nan_from_constant(self, fault: Fault) -> Fault | None:
-        if fault.node.op == INPUT or not fault.node.is_leaf or fault.turned is None:
-            return None
-        return Fault(fault.turned, np.isnan(self.value(fault.turned)), None)
+    def _misuse(self, fault: Fault) -> Fault:
+        """Such a constant is often meant, as a mask's is. Then the op that lets it out is named."""
+        if fault.turned is not None:
+            return Fault(fault.turned, np.isnan(self.value(fault.turned)), None)
+        for node in self.both.graph.nodes if not fault.node.shape else ():
+            if node.op == "Select" and fault.node in node.inputs[1:]:
+                chosen = self.value(node.inputs[0]) == (node.inputs[1] is fault.node)
+                if chosen.any():
+                    return Fault(node, np.broadcast_to(chosen, node.shape), None)
+        return fault
 
     def diagnosis(self) -> Diagnosis:
         faults = self.faults()
@@ -221,6 +226,8 @@ class _Patient:
             wanted = run_in_double(made.op, operands, made.attrs, made.shape, made.dtype)[index]
             if abs(wanted) < np.finfo(made.dtype).max / 2:
                 return self._wrong_kernel(made, index, wanted)
+        if made.op == "Select":
+            return remedies.chosen(made)
         if any(np.isinf(x) for x in inputs):
             remedy = "Use a large finite number, such as 1e30, in place of the infinite constant."
             return Advice("and that has no value", remedy)
@@ -287,7 +294,7 @@ class _Patient:
         for node, array in zip(self.graph.inputs, self.arrays, strict=True):
             if (bad := unbounded(array)).any():
                 held = f"{number(array[_first(bad)])}{_at(_first(bad), bad)}"
-                yield f"The input {node.attrs['name']} holds {held}, which does not reach the result."
+                yield f"The input {node.attrs['name']} holds {held}, which reaches no result."
 
     def _discarded(self) -> Iterator[str]:
         """What the user's own `where` threw away, going forward or backward."""

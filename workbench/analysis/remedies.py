@@ -133,6 +133,16 @@ def _overflow(node: Node, users: Sequence[Node]) -> Advice:
     return Advice(why, "Scale the values down, or work with their logarithms.")
 
 
+def chosen(node: Node) -> Advice:
+    """For a `where` that took a constant NaN or infinity."""
+    why, call = "and it chose that constant", node.origin.composite
+    if call is None:
+        return Advice(why, "Choose a finite number there, or leave those elements out afterwards.")
+    return Advice(
+        why, f"{call.name} marks what has no answer so. Is a label or index out of range?"
+    )
+
+
 def backward(node: Node, inputs: Sequence[Any], result: Any) -> Advice:
     """For an op whose own slope is NaN or infinite."""
     op, x = node.op, inputs[0] if inputs else None

@@ -12,12 +12,11 @@ import numpy as np
 from workbench.analysis import ulp
 from workbench.analysis.referee import Referee
 from workbench.backend.exact.recipes import Settled
-from workbench.core.devices import Array
+from workbench.core.devices import Array, get_backend
 from workbench.core.errors import ShapeError
 from workbench.core.graph import CONSTANT, Graph, Node, ancestors
 from workbench.core.registry import get_op
 from workbench.core.tensor import Tensor
-from workbench.transforms.jit import Compiled
 
 TOLERANCE = 16  # ULP. Within this, no op is blamed.
 _MOST_BITS = 32
@@ -82,9 +81,10 @@ class Trial:
         return self.referee.values(self.graph.outputs)
 
     def run(self, backend: str) -> list[Array]:
-        """The outputs, computed as `jit` would."""
-        compiled = Compiled(self.graph.with_outputs(self.graph.outputs), backend)
-        return [y.numpy() for y in compiled([on_host(array) for array in self.arrays])]
+        """The outputs, fused as by `jit`. The graph is not tidied: every op of it is on trial."""
+        results = get_backend(backend).compile(self.graph)(self.arrays)
+        pairs = zip(results, self.graph.outputs, strict=True)
+        return [Tensor(data, y.shape, y.dtype, backend).numpy() for data, y in pairs]
 
     @property
     def shape(self) -> tuple[int, ...]:
