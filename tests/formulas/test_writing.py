@@ -140,3 +140,7 @@ def test_mathml_marks_the_span_of_every_node():
     }
     spans = {node.origin.source[1:] for node in wb.trace(f, 1.0).nodes if not node.is_leaf}
     assert len(spans) == 8 and spans <= marked
+
+
+def test_the_slope_of_asin_is_written_in_plain_arithmetic():
+    assert from_graph(wb.trace(wb.derivative(wb.asin), 0.5)).text == "1 / sqrt((1 - x) * (1 + x))"

@@ -37,7 +37,6 @@ class Intervals(NamedTuple):
 
     middle: Array
     reach: Array
-    sharp: Array  # narrow beside its own value
     past_a_feature: Array
     on_a_kink: Array  # one row
 
@@ -91,19 +90,21 @@ def intervals(samples: Samples) -> Intervals:
     above_noise = spread * steps[:-1] > eps**0.7 * size
     feature = (above_noise & ~sharp & ~still_growing) | ~np.isfinite(reach)
     on_a_kink = (np.abs(spread[2] / spread[0] - 1) < _SHARP) & (spread[0] > np.abs(middle[0]))
-    return Intervals(middle, reach, sharp, np.logical_or.accumulate(feature), on_a_kink)
+    return Intervals(middle, reach, np.logical_or.accumulate(feature), on_a_kink)
 
 
 def judge(claimed: Array, samples: Samples) -> Verdict:
-    middle, reach, sharp, past_a_feature, _ = intervals(samples)
+    middle, reach, past_a_feature, _ = intervals(samples)
     low = np.maximum.accumulate(middle - reach, axis=0)
     high = np.minimum.accumulate(middle + reach, axis=0)
     trusted = (low <= high) & ~past_a_feature & ~_too_fine_to_see(claimed, samples)
     refuted = (trusted & ((claimed < low) | (claimed > high))).any(axis=0)
     # A noisy kernel can mislead the small steps, so a close match at any step acquits.
-    close = np.abs(middle - claimed) <= np.where(sharp, reach, 10 * _TOLERANCE * np.abs(claimed))
+    close = np.abs(middle - claimed) <= _TOLERANCE * np.abs(claimed)
     acquitted = (close & (middle != 0) & np.isfinite(claimed)).any(axis=0)
-    acquitted |= (claimed == 0) & (samples.size[0] == 0)
+    # Stairs finer than the steps look like a slope, but only ever rise by whole numbers.
+    is_fractional = (samples.rise_ahead % 1 > 0) | (samples.rise_behind % 1 > 0)
+    acquitted |= (claimed == 0) & ~is_fractional.any(axis=0)
 
     reach = np.where(trusted, reach, np.inf)
     best = reach.argmin(axis=0)[None]

@@ -307,6 +307,10 @@ class _Writer:
             return _Recipe(_KINDS[op], None, inputs)
         if op == "Square":
             return _Recipe("^", None, [inputs[0], 2.0])
+        if op == "OneMinusSquare":
+            one = Node(CONSTANT, (), {"value": Literal(1, node.dtype, "cpu")}, (), node.dtype)
+            factors = [Node(f, (one, *inputs), {}, node.shape, node.dtype) for f in ("Sub", "Add")]
+            return _Recipe("*", None, factors)
         if op == "Reciprocal":
             return _Recipe("/", None, [1.0, inputs[0]])
         function = self.functions.get(op.lower())

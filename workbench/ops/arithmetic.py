@@ -171,7 +171,8 @@ def cbrt(x: TensorLike, /) -> Tensor:
     return apply("Cbrt", x)
 
 
-gradient("Cbrt", lambda dy, y: {"x": lambda: dy / (3 * square(y))})
+# As a power of 1 / y, whose higher derivatives never subtract one infinity from another.
+gradient("Cbrt", lambda dy, y: {"x": lambda: dy / 3 * square(reciprocal(y))})
 
 
 @elementwise("Hypot", REAL_FLOATS)

@@ -81,7 +81,7 @@ def acosh(x: TensorLike, /) -> Tensor:
     return apply("Acosh", x)
 
 
-gradient("Acosh", lambda dy, x: {"x": lambda: dy / (sqrt(x - 1) * sqrt(x + 1))})
+gradient("Acosh", lambda dy, x: {"x": lambda: dy / sqrt(x - 1) / sqrt(x + 1)})
 
 
 @elementwise("Atanh", FLOATS)
