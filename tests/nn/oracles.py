@@ -48,7 +48,7 @@ def assert_close(actual, expected, tolerance):
 
 
 def check_on_cpu(f, oracle, *args):
-    """In float64. The first order is held to the oracle's differences, the second to the first's."""
+    """In float64. Each order of gradient is held to differences of the order below."""
     with wb.use_backend("cpu"):
         expected = oracle(*args)
         weights, *directions = normal(1, np.shape(expected), *(x.shape for x in args))

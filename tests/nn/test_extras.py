@@ -158,6 +158,6 @@ def test_one_hot(backend):
     ],
 )
 def test_mistakes_name_the_op_and_the_line(call, message):
-    with pytest.raises((wb.ShapeError, wb.DTypeError, ValueError), match=message) as caught:
+    with pytest.raises((wb.ShapeError, wb.DTypeError, ValueError), match=f"^.*{message}") as caught:
         call(wb.zeros((2, 3)))
     assert "test_extras.py, line" in str(caught.value)

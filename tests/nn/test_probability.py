@@ -167,6 +167,11 @@ def test_a_label_out_of_range_is_never_silent():
     assert_allclose(losses(np.array([-1, 1, 2**32])), [NAN, np.log(2), NAN])
 
 
+def test_python_numbers_keep_their_digits_in_float64():
+    result = wb.nn.batch_norm(np.ones((1, 1)), mean=0.3, variance=0.1, epsilon=0.0)
+    assert_allclose(result, [[0.7 / np.sqrt(0.1)]], rtol=1e-14)
+
+
 def test_norms_keep_a_small_spread_around_a_large_mean(backend):
     x = np.float32([1e6, 1e6 + 0.0625, 1e6 + 0.25])
     assert_allclose(wb.jit(wb.nn.layer_norm)(x), standardized(np.float64(x), 0), rtol=1e-6)
@@ -184,6 +189,6 @@ def test_norms_keep_a_small_spread_around_a_large_mean(backend):
     ],
 )
 def test_mistakes_name_the_op_and_the_line(call, message):
-    with pytest.raises(ValueError, match=message) as caught:
+    with pytest.raises(ValueError, match=f"^.*{message}") as caught:
         call(wb.zeros((2, 3)))
     assert "test_probability.py, line" in str(caught.value)

@@ -93,6 +93,10 @@ def test_continuous_laws(dtype):
     assert stats.pearsonr(uniform, normal).pvalue > SIGNIFICANT
 
 
+def test_a_numpy_scalar_does_not_widen_a_draw():
+    assert wb.random.normal(0, 2, std=np.sqrt(2)).dtype == np.float32
+
+
 def test_discrete_laws():
     def fits(samples, probabilities):
         counts = np.unique(samples.numpy(), axis=0, return_counts=True)[1]
@@ -171,5 +175,5 @@ def test_scalars_and_empty_draws(backend):
     ],
 )
 def test_mistakes(call, error, message):
-    with pytest.raises(error, match=message):
+    with pytest.raises(error, match=f"^.*{message}"):
         call()

@@ -235,6 +235,6 @@ def test_a_graph_keeps_the_name_of_the_convolution():
     ],
 )
 def test_mistakes_name_the_op_and_the_line(call, message):
-    with pytest.raises(wb.ShapeError, match=message) as caught:
+    with pytest.raises(wb.ShapeError, match=f"^.*{message}") as caught:
         call(wb.ones((1, 4, 4, 2)), wb.ones((3, 3, 2, 3)))
     assert "test_windows.py, line" in str(caught.value)

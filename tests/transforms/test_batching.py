@@ -242,5 +242,5 @@ def test_a_jacobian_takes_the_mode_with_fewer_rows():
     ],
 )
 def test_mistakes(call, error, message):
-    with pytest.raises(error, match=message):
+    with pytest.raises(error, match=f"^.*{message}"):
         call(wb.ones((2, 3)))

@@ -132,8 +132,8 @@ def _size_before(
 @composite("Conv1D")
 def conv1d(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,
@@ -151,8 +151,8 @@ def conv1d(
 @composite("Conv2D")
 def conv2d(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,
@@ -173,8 +173,8 @@ def conv2d(
 @composite("Conv3D")
 def conv3d(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,
@@ -192,8 +192,8 @@ def conv3d(
 @composite("DepthwiseConv1D")
 def depthwise_conv1d(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,
@@ -210,8 +210,8 @@ def depthwise_conv1d(
 @composite("DepthwiseConv2dNative")
 def depthwise_conv2d(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,
@@ -228,8 +228,8 @@ def depthwise_conv2d(
 @composite("DepthwiseConv3D")
 def depthwise_conv3d(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,
@@ -246,8 +246,8 @@ def depthwise_conv3d(
 @composite("Conv1DTranspose")
 def conv1d_transpose(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,
@@ -268,8 +268,8 @@ def conv1d_transpose(
 @composite("Conv2DTranspose")
 def conv2d_transpose(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,
@@ -294,8 +294,8 @@ def conv2d_transpose(
 @composite("Conv3DTranspose")
 def conv3d_transpose(
     x: TensorLike,
-    w: TensorLike,
     /,
+    w: TensorLike,
     strides: PerAxis = 1,
     padding: Padding = "valid",
     dilations: PerAxis = 1,

@@ -2,7 +2,7 @@
 
 from workbench.core import shapes
 from workbench.core.convert import as_tensor, device_of
-from workbench.core.dispatch import cast, composite
+from workbench.core.dispatch import cast, composite, promoted
 from workbench.core.errors import ShapeError, about
 from workbench.core.shapes import Axes, Shape
 from workbench.core.tensor import Tensor, TensorLike
@@ -94,5 +94,5 @@ def batch_norm(
         raise ValueError(about(op, "takes both mean and variance, or neither"))
     else:
         x = x - _per_feature(op, "a mean", mean, x, channels)
-        variance = as_tensor(_per_feature(op, "a variance", variance, x, channels), x.device)
+        _, variance = promoted(op, [x, _per_feature(op, "a variance", variance, x, channels)])
     return _rescaled(op, cast(x * rsqrt(variance + epsilon), dtype), scale, offset, channels)

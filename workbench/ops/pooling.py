@@ -72,6 +72,7 @@ def max_pool(
     return reductions.max(_candidates(x, windows), axis=-2)
 
 
+@composite("MaxPoolWithArgmax")
 def max_pool_with_argmax(
     x: TensorLike,
     /,
@@ -94,7 +95,6 @@ def max_pool_with_argmax(
     return largest, _first_hits(stop_gradient(x), stop_gradient(largest), windows)
 
 
-@composite("MaxPoolWithArgmax")
 def _first_hits(x: Tensor, largest: Tensor, windows: Windows) -> Tensor:
     size = math.prod(x.shape[1:])
     # Counted from the end, the first hit is the largest, and padding, which reads 0, never is.

@@ -10,9 +10,10 @@ from workbench.core.dispatch import cast, composite, promoted
 from workbench.core.errors import ShapeError, about
 from workbench.core.shapes import Axes, Shape
 from workbench.core.tensor import Tensor, TensorLike
+from workbench.ops.activations import relu
 from workbench.ops.casting import stop_gradient
 from workbench.ops.creation import full
-from workbench.ops.exponential import exp, log, log1p
+from workbench.ops.exponential import exp, expm1, log, log1p
 from workbench.ops.kinks import clip, maximum
 from workbench.ops.logic import isinf, where
 from workbench.ops.ranking import one_hot
@@ -119,26 +120,33 @@ def _weighted(weight: Tensor, value: Tensor) -> Tensor:
     return weight * where((weight == 0) & isinf(value), 0, value)
 
 
+def _nan_unless_in_range(values: Tensor, labels: Tensor, count: int) -> Tensor:
+    """Labels that lie in host memory are checked at once. Reading any others would be slow."""
+    if labels.trace is None and type(labels.data) is np.ndarray:
+        if (outside := labels.data[(labels.data < 0) | (labels.data >= count)]).size:
+            raise IndexError(about("CrossEntropy", f"got label {outside[0]} for {count} classes"))
+        return values
+    last = min(count - 1, dtypes.extremes(labels.dtype)[1])
+    return where((labels >= 0) & (labels <= last), values, np.nan)
+
+
 def _loss_of_classes(logits: Tensor, labels: Tensor, axis: int) -> Tensor:
+    """log(1 + the odds against the label): nothing cancels, and the backward pass has no sum."""
     count = logits.shape[axis]
-    if labels.trace is None and type(labels.data) is np.ndarray and labels.size:
-        for extreme in (int(labels.data.min()), int(labels.data.max())):
-            if not 0 <= extreme < count:
-                raise IndexError(about("CrossEntropy", f"got label {extreme} for {count} classes"))
-    # log(1 + the odds against the label): nothing in it cancels, and its backward pass has no sum.
     chosen = one_hot(labels, count, dtypes.BOOL, axis=axis)
-    others = where(chosen, -np.inf, logits)
+    others = logits + cast(where(chosen, -np.inf, 0.0), logits.dtype)
     peak = _peak(others, (axis,))
     total = sum(exp(others - _finite(peak)), axis)
-    last = min(count - 1, dtypes.extremes(labels.dtype)[1])
-    unless_valid = cast(where((labels >= 0) & (labels <= last), 0.0, np.nan), logits.dtype)
-    lead = (reshape(peak, labels.shape) + unless_valid) - sum(where(chosen, logits, 0), axis)
-    return where(lead > 0, lead + log(total + exp(-lead)), log1p(total * exp(lead)))
+    own = sum(where(chosen, logits, 0), axis)
+    lead = _nan_unless_in_range(reshape(peak, labels.shape), labels, count) - own
+    # The odds are total * exp(lead). At a lead of 0, clip passes the gradient and relu does not.
+    ahead, behind = relu(lead), clip(lead, -np.inf, 0)
+    return ahead + log1p(total * exp(behind) + expm1(-ahead))
 
 
 @composite("CrossEntropy")
 def cross_entropy(
-    logits: TensorLike, labels: TensorLike, /, axis: int = -1, *, reduction: Reduction = "mean"
+    logits: TensorLike, /, labels: TensorLike, axis: int = -1, *, reduction: Reduction = "mean"
 ) -> Tensor:
     """The loss of softmax(logits), for labels that are class numbers or probabilities.
 
@@ -166,7 +174,7 @@ def cross_entropy(
 
 @composite("BinaryCrossEntropy")
 def binary_cross_entropy(
-    logits: TensorLike, labels: TensorLike, /, *, reduction: Reduction = "mean"
+    logits: TensorLike, /, labels: TensorLike, *, reduction: Reduction = "mean"
 ) -> Tensor:
     """The loss of sigmoid(logits), for labels of the same shape between 0 and 1.
 

@@ -1,6 +1,5 @@
 """From scores to class numbers, and back."""
 
-import math
 import operator
 from typing import Any, NamedTuple
 
@@ -11,9 +10,9 @@ from workbench.core.errors import DTypeError, ShapeError, about
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.casting import astype
 from workbench.ops.creation import iota
-from workbench.ops.gathering import gather_rows
+from workbench.ops.indexing import gather_along
 from workbench.ops.scans import reverse
-from workbench.ops.shaping import move_axis, reshape, slice_axis
+from workbench.ops.shaping import reshape, slice_axis
 
 __all__ = ["one_hot", "top_k"]
 
@@ -46,21 +45,13 @@ def one_hot(
     return astype(hot, dtypes.FLOAT32 if dtype is None else dtype)
 
 
-def descending_order(x: Tensor, axis: int, count: int) -> Tensor:
+def _descending_order(x: Tensor, axis: int, count: int) -> Tensor:
     """The indices of the `count` largest elements: NaN first, and the earlier of a tie."""
     ascending = apply("ArgSort", reverse(x, axis), axis=axis)
     return (x.shape[axis] - 1) - slice_axis(ascending, axis, slice(-1, -count - 1, -1))
 
 
-def picked(x: Tensor, indices: Tensor, axis: int) -> Tensor:
-    """The elements at these indices along an axis. The other axes of both are alike."""
-    x, indices = move_axis(x, axis, -1), move_axis(indices, axis, -1)
-    rows = math.prod(x.shape[:-1])
-    table = reshape(x, (rows, x.shape[-1], 1))
-    found = gather_rows(table, reshape(indices, (rows, indices.shape[-1])))
-    return move_axis(reshape(found, indices.shape), -1, axis)
-
-
+@composite("TopK")
 def top_k(x: TensorLike, /, k: int = 1, axis: int = -1) -> TopK:
     """The k largest values along an axis, largest first, and their indices.
 
@@ -73,5 +64,5 @@ def top_k(x: TensorLike, /, k: int = 1, axis: int = -1) -> TopK:
     axis = shapes.one_axis("TopK", axis, x.shape)
     if not 0 <= k <= x.shape[axis]:
         raise ShapeError(about("TopK", f"cannot take {k} along axis {axis} of shape {x.shape}"))
-    indices = composite("TopK")(descending_order)(x, axis, k)
-    return TopK(composite("TopK")(picked)(x, indices, axis), indices)
+    indices = _descending_order(x, axis, k)
+    return TopK(gather_along(x, indices, axis), indices)

@@ -21,8 +21,8 @@ from workbench.ops.casting import as_float, stop_gradient
 from workbench.ops.creation import iota
 from workbench.ops.exponential import log
 from workbench.ops.gathering import gather_rows
+from workbench.ops.indexing import gather_along
 from workbench.ops.logic import isnan, where
-from workbench.ops.ranking import picked
 from workbench.ops.shaping import move_axis, reshape, stack
 from workbench.ops.threefry import random_words, scaled, top_bits
 from workbench.ops.trigonometric import cos
@@ -49,6 +49,8 @@ def _shape(op: str, shape: Sizes, *parameters: Shape) -> Shape:
 
 def _floats(op: str, values: Sequence[Any], dtype: Any, device: str) -> list[Tensor]:
     """The parameters in the dtype asked for, or else in their own."""
+    # A NumPy scalar, as in std=np.sqrt(2 / n), must not make one backend draw float64.
+    values = [value.item() if isinstance(value, np.generic) else value for value in values]
     if dtype is None:
         return promoted(op, values, dtypes.REAL_FLOATS, device)
     dtype = require_dtype(dtypes.as_dtype(dtype), device)
@@ -244,7 +246,7 @@ def _shuffled_indices(seed: TensorLike, count: int, device: str) -> Tensor:
     # Two stable sorts order by 64 bits. With 32, long arrays would have ties left in order.
     major, minor = random_words("RandomShuffle", seed, (count,), device)
     order = apply("ArgSort", minor, axis=0)
-    return picked(order, apply("ArgSort", picked(major, order, 0), axis=0), 0)
+    return gather_along(order, apply("ArgSort", gather_along(major, order, 0), axis=0), 0)
 
 
 @composite("Dropout")

@@ -119,6 +119,8 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
             if axis is not None:
                 x = move(as_tensor(leaves[index], device), device)
                 columns[index] = move_axis(x, shapes.one_axis("vmap", axis, x.shape), 0)
+        if not columns:
+            raise ValueError(located("vmap needs at least one argument whose axis is not None."))
         lengths = sorted({x.shape[0] for x in columns.values()})
         if len(lengths) != 1:
             raise ShapeError(located(f"vmap needs mapped axes of one length, but got {lengths}."))
