@@ -11,6 +11,8 @@ import workbench as wb
 from scripts.tfjs_kernels import ARGUMENTS, COUNTERPARTS
 from workbench.core import registry, tree
 from workbench.core.devices import get_backend
+from workbench.core.tensor import Tensor
+from workbench.transforms.jacobians import hessian
 
 PAGE = Path(__file__).parents[1] / "docs" / "ops.md"
 KERNEL_SETS = ("cpu", "glsl", "exact")
@@ -54,7 +56,7 @@ def _code(names: Iterable[str]) -> str:
 
 
 def _backends(ops: Iterable[str]) -> str:
-    found = [each for each in KERNEL_SETS if all(wb.get_kernel(op, each) for op in ops)]
+    found = [each for each in KERNEL_SETS if all(registry.get_kernel(op, each) for op in ops)]
     return ", ".join(found)
 
 
@@ -93,7 +95,7 @@ def _function_sections() -> Iterator[str]:
 
 
 def _primitive_row(name: str) -> list[str]:
-    op, config = registry.op_table[name], wb.get_gradient(name)
+    op, config = registry.op_table[name], registry.get_gradient(name)
     gradient = "none"
     if config is not None:
         saved = [*config.inputs_to_save, *["y"] * any(config.outputs_to_save)]
@@ -102,7 +104,7 @@ def _primitive_row(name: str) -> list[str]:
     return [name, _code(op.inputs), _backends([name]), gradient, tfjs]
 
 
-def evaluate(call: str, **replaced: wb.Tensor) -> list[Any]:
+def evaluate(call: str, **replaced: Tensor) -> list[Any]:
     """The results of one of the calls, on the default backend."""
     arguments = {name: wb.asarray(value) for name, value in ARGUMENTS.items()}
     return tree.flatten(eval(call, {"wb": wb, **arguments, **replaced}))[0]
@@ -115,7 +117,7 @@ def _is_differentiable(call: str) -> bool:
     floats = {n: x for n, x in ARGUMENTS.items() if n in words and x.dtype.kind == "f"}
     if not floats or evaluate(call)[0].dtype.kind != "f":
         return False
-    wb.hessian(lambda floats: wb.sum(evaluate(call, **floats)[0]))(floats)
+    hessian(lambda floats: wb.sum(evaluate(call, **floats)[0]))(floats)
     return True
 
 
