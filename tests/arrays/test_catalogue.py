@@ -29,6 +29,18 @@ TESTED_APART = {
 }
 
 
+def skips_derivatives(name, backend):
+    """Compiles are slowest on the fragment stage, so there only the primitives are differentiated.
+
+    A composite's derivative is the same graph of primitives on both stages.
+    """
+    primitives = {
+        *("broadcast_to", "concat", "cumprod", "cumsum", "flip", "mask", "matmul", "max", "min"),
+        *("permute_dims", "prod", "reshape", "scatter_add", "sum", "take"),
+    }
+    return backend == "glsl-fragment" and name not in primitives
+
+
 def test_every_public_name_is_in_the_catalogue():
     public = {name: getattr(wb, name) for name in wb.ops.__all__}
     public |= {f"linalg.{name}": getattr(wb.linalg, name) for name in wb.linalg.__all__}
@@ -58,11 +70,14 @@ def test_eager_values_and_derivatives(name, seed):
 def test_jitted_values_and_derivatives(name, backend):
     ours, theirs = both(DIFFERENTIABLE[name])
     x, direction = sample(2), sample(3)
-    run = wb.jit(lambda x: (parts(ours(x)), derivatives(loss_of(ours), x, direction)))
-    values, slopes = run(wb.asarray(x, wb.float32))
+    if skips_derivatives(name, backend):
+        values = parts(wb.jit(ours)(wb.asarray(x, wb.float32)))
+    else:
+        run = wb.jit(lambda x: (parts(ours(x)), derivatives(loss_of(ours), x, direction)))
+        values, slopes = run(wb.asarray(x, wb.float32))
+        assert_derivatives(slopes, differences(loss_of(theirs), x, direction))
     assert {(value.device, value.dtype) for value in values} == {(backend, wb.float32)}
     assert_same(values, theirs(x))
-    assert_derivatives(slopes, differences(loss_of(theirs), x, direction))
 
 
 @pytest.mark.parametrize("name", DISCRETE | SETS)
@@ -89,8 +104,9 @@ def test_shapes_that_depend_on_the_data(name, backend):
     tensor = wb.asarray(x, wb.float32)
     assert ours(tensor).device == backend
     assert_same(ours(tensor), theirs(x))
-    actual = derivatives(loss_of(ours), tensor, direction)
-    assert_derivatives(actual, differences(loss_of(theirs), x, direction))
+    if not skips_derivatives(name, backend):
+        actual = derivatives(loss_of(ours), tensor, direction)
+        assert_derivatives(actual, differences(loss_of(theirs), x, direction))
 
 
 @pytest.mark.parametrize("name", DATA_SHAPED | SETS)

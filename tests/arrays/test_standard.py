@@ -1,13 +1,14 @@
 """Edges of the array API: random shapes and dtypes against array-api-strict, and inspection."""
 
 import itertools
+from functools import partial
 
 import array_api_strict as strict
 import numpy as np
 import pytest
 
 import workbench as wb
-from tests.arrays.oracle import assert_same, parts
+from tests.arrays.oracle import assert_same, loss_of, parts, sample
 
 DTYPES = list(strict.__array_namespace_info__().dtypes())
 
@@ -83,8 +84,21 @@ def test_random_shapes(dtype):
 )
 def test_each_device_dtype_at_odd_sizes(dtype, shape, stage):
     x = random_values(np.random.default_rng(2), shape, dtype)
-    for use in uses_for(dtype).values():
-        assert_same(use(wb, wb.asarray(x), -1), strict_answer(use, x, -1))
+    for name, use in uses_for(dtype).items():
+        run = partial(use, wb, axis=-1)
+        run = run if name == "nonzero" else wb.jit(run)  # fewer shaders to compile
+        assert_same(run(wb.asarray(x)), strict_answer(use, x, -1))
+
+
+@pytest.mark.parametrize("shape", [(0,), (2, 0), (0, 3), (1,), (2, 1, 1, 1, 1, 1, 2, 1)])
+def test_transforms_at_odd_sizes(shape):
+    x = sample(0, shape)
+    folds = [wb.mean, wb.std, np.median, np.linalg.norm]
+    uses = [partial(use, wb, axis=-1) for name, use in uses_for("f4").items() if name != "nonzero"]
+    for use in [*uses, *(partial(fold, axis=-1) for fold in folds)]:
+        slope = wb.grad(lambda x, use=use: x.sum() + loss_of(use)(x))
+        assert_same(wb.vmap(slope)(np.stack([x, -x])), np.stack([slope(x), slope(-x)]))
+        assert wb.vmap(slope)(np.zeros((0, *shape))).shape == (0, *shape)
 
 
 def test_scalars(backend):
@@ -162,6 +176,12 @@ def test_complex_values(dtype):
 def test_a_gradient_through_complex_values_raises(part):
     with pytest.raises(wb.DTypeError, match="complex"):
         wb.grad(lambda x: part(x * 1j))(1.0)
+
+
+def test_a_list_keeps_its_digits_beside_a_float64():
+    zero = wb.zeros((), wb.float64)
+    assert wb.add(zero, [0.1]).tolist() == [0.1]
+    assert wb.asarray([[zero, 0.1], [0.2, 0.3]]).tolist() == [[0, 0.1], [0.2, 0.3]]
 
 
 def test_dtype_questions():

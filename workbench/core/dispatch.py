@@ -7,7 +7,15 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from workbench.core import dtypes, hooks, shapes
-from workbench.core.convert import as_tensor, device_of, literal, move, require_dtype
+from workbench.core.convert import (
+    as_tensor,
+    device_of,
+    from_host,
+    holds_tensors,
+    literal,
+    move,
+    require_dtype,
+)
 from workbench.core.dtypes import WEAK_KINDS, Accepts, DType
 from workbench.core.errors import about
 from workbench.core.origin import Composite
@@ -16,6 +24,7 @@ from workbench.core.state import state
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.core.tracing import node_of, run
 
+_REALS = (float, int)
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -27,44 +36,54 @@ def apply(name: str, /, *inputs: TensorLike, **attrs: Any) -> Tensor:
     Tensor([4, 6], dtype=int32)
     """
     op = op_table.get(name) or get_op(name)
-    # Most calls are elementwise ops on inputs that already agree; those skip the checks.
-    if not attrs and 0 < len(inputs) == len(op.inputs) <= 2:
-        a, b = inputs[0], inputs[-1]
-        if isinstance(a, Tensor):
-            if type(b) in (float, int) and a.dtype.kind == "f":
-                b = literal(b, a.dtype, a.device)
-        elif type(a) in (float, int) and isinstance(b, Tensor) and b.dtype.kind == "f":
-            a = literal(a, b.dtype, b.device)
-        if (
-            isinstance(a, Tensor)
-            and isinstance(b, Tensor)
-            and a.dtype is b.dtype
-            and a.device == b.device
-            and (a.shape == b.shape or not a.shape or not b.shape)
-            and (dtype := op.shortcuts.get(a.dtype)) is not None
-        ):
-            operands = (a, b) if len(inputs) == 2 else (a,)
-            return run(op, operands, attrs, a.shape or b.shape, dtype, a.device)
+    if not attrs and len(inputs) == len(op.inputs):
+        if len(inputs) == 2:
+            return apply_binary(name, *inputs)
+        x = inputs[0] if len(inputs) == 1 else None
+        if isinstance(x, Tensor) and (dtype := op.shortcuts.get(x.dtype)) is not None:
+            return run(op, (x,), attrs, x.shape, dtype, x.device)
     return _checked(op, inputs, attrs)
+
+
+def apply_binary(name: str, a: Any, b: Any) -> Tensor:
+    """`apply` for two inputs. Most are elementwise and already agree; those skip the checks."""
+    op = op_table[name]
+    if not isinstance(a, Tensor):
+        if not (type(a) in _REALS and isinstance(b, Tensor) and b.dtype.kind == "f"):
+            return _checked(op, (a, b), {})
+        x, y, shape = literal(a, b.dtype, b.device), b, b.shape
+    elif isinstance(b, Tensor):
+        x, y, shape = a, b, a.shape or b.shape
+        if a.dtype is not b.dtype or a.device != b.device or (b.shape and b.shape != shape):
+            return _checked(op, (a, b), {})
+    elif type(b) in _REALS and a.dtype.kind == "f":
+        x, y, shape = a, literal(b, a.dtype, a.device), a.shape
+    else:
+        return _checked(op, (a, b), {})
+    dtype = op.shortcuts.get(x.dtype)
+    return (
+        _checked(op, (a, b), {}) if dtype is None else run(op, (x, y), {}, shape, dtype, x.device)
+    )
 
 
 def _checked(op: OpConfig, values: Sequence[TensorLike], attrs: dict[str, Any]) -> Tensor:
     if len(values) != len(op.inputs) and not (op.variadic and len(values) > len(op.inputs)):
         raise TypeError(about(op.name, f"takes inputs {op.inputs}, but got {len(values)} of them"))
     device = device_of(values)
-    own = {op.inputs.index(name) for name in op.unpromoted}
-    shared = [value for index, value in enumerate(values) if index not in own]
-    common = promoted(op.name, shared, op.accepts, device)
-    remaining = iter(common)
-    inputs = [
-        move(as_tensor(value, device), device) if index in own else next(remaining)
-        for index, value in enumerate(values)
-    ]
+    if op.unpromoted:
+        own = sorted(map(op.inputs.index, op.unpromoted))
+        shared = [value for index, value in enumerate(values) if index not in own]
+        common = promoted(op.name, shared, op.accepts, device)
+        inputs = list(common)
+        for index in own:
+            inputs.insert(index, move(as_tensor(values[index], device), device))
+    else:
+        inputs = common = promoted(op.name, values, op.accepts, device)
     if op.normalize is not None:
         attrs = op.normalize(*inputs, **attrs)
     if op.infer is not None:
         shape, dtype = op.infer(*inputs, **attrs)
-        shape, dtype = tuple(shape), dtype if dtype in dtypes.ALL else dtypes.as_dtype(dtype)
+        shape, dtype = tuple(shape), dtypes.as_dtype(dtype)
     else:
         shape = shapes.broadcast(op.name, [tensor.shape for tensor in inputs])
         dtype = common[0].dtype if op.dtype is None else op.dtype
@@ -79,25 +98,33 @@ def promoted(
 ) -> list[Tensor]:
     """The values as tensors of one dtype, on one device."""
     device = device or device_of(values)
-    operands: list[Any] = [
-        value if type(value) in WEAK_KINDS else move(as_tensor(value, device), device)
-        for value in values
-    ]
-    strong = [x.dtype for x in operands if isinstance(x, Tensor) and not x.weak]
-    weak = [
-        x.dtype.kind if isinstance(x, Tensor) else WEAK_KINDS[type(x)]
-        for x in operands
-        if not isinstance(x, Tensor) or x.weak
-    ]
-    dtype = accepts.working_dtype(op, dtypes.promote(strong, weak))
-    require_dtype(dtype, device)
+    operands: list[Any] = list(values)
+    common, weak_kinds = None, ""
+    for index, x in enumerate(operands):
+        if type(x) in WEAK_KINDS:
+            weak_kinds += WEAK_KINDS[type(x)]
+            continue
+        if not isinstance(x, Tensor) or x.device != device:
+            x = operands[index] = move(as_tensor(x, device), device)
+        if x.weak:
+            weak_kinds += x.dtype.kind
+        elif x.dtype is not common:
+            common = x.dtype if common is None else dtypes.promote_pair(common, x.dtype)
+    if common is None or weak_kinds or common.kind not in accepts.kinds:
+        common = dtypes.promote([] if common is None else [common], weak_kinds)
+        common = require_dtype(accepts.working_dtype(op, common), device)
+    if common.itemsize > 4 and common.kind in "fc":
+        # Beside a float64, a list's numbers must not be rounded to float32 on the way.
+        for index, x in enumerate(values):
+            if isinstance(x, list | tuple) and not holds_tensors(x):
+                operands[index] = from_host(x, device, common)
     return [
-        cast(x, dtype) if isinstance(x, Tensor) else literal(x, dtype, device) for x in operands
+        cast(x, common) if isinstance(x, Tensor) else literal(x, common, device) for x in operands
     ]
 
 
 def cast(x: Tensor, dtype: DType) -> Tensor:
-    if x.dtype == dtype:
+    if x.dtype is dtype or x.dtype == dtype:
         return x
     dtype = require_dtype(dtype, x.device)
     return run(op_table["Cast"], (x,), {"dtype": dtype}, x.shape, dtype, x.device)
@@ -128,4 +155,5 @@ def composite(name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
 
 
 hooks.apply = apply
+hooks.apply_binary = apply_binary
 hooks.move = move

@@ -25,11 +25,15 @@ _OPERAND_TYPES = (int, float, complex, np.ndarray, np.generic, list, tuple)
 def _operators(op: str) -> tuple[_Operator, _Operator]:
     def forward(self: Tensor, other: TensorLike) -> Tensor:
         if isinstance(other, Tensor) or isinstance(other, _OPERAND_TYPES):  # noqa: SIM101
-            return hooks.apply(op, self, other)
+            return hooks.apply_binary(op, self, other)
         return NotImplemented
 
     def reflected(self: Tensor, other: TensorLike) -> Tensor:
-        return hooks.apply(op, other, self) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+        return (
+            hooks.apply_binary(op, other, self)
+            if isinstance(other, _OPERAND_TYPES)
+            else NotImplemented
+        )
 
     return forward, reflected
 
@@ -221,6 +225,9 @@ class Tensor:
     def __divmod__(self, other: TensorLike) -> tuple[Tensor, Tensor]:
         return self // other, self % other
 
+    def __round__(self, ndigits: int | None = None) -> Tensor:
+        return self.round(ndigits or 0)
+
     def __neg__(self) -> Tensor:
         return hooks.apply("Neg", self)
 
@@ -261,9 +268,12 @@ class Tensor:
         """The same as `wb.astype(self, dtype)`."""
         return hooks.ops.astype(self, dtype)
 
-    def reshape(self, *shape: Any) -> Tensor:
-        """The same as `wb.reshape`; the sizes may also be given one by one."""
-        return hooks.ops.reshape(self, shape[0] if len(shape) == 1 else shape)
+    def reshape(self, *shape: Any, **options: Any) -> Tensor:
+        """The same as `np.reshape`; the sizes may also be given one by one."""
+        sizes = shape[0] if len(shape) == 1 else shape
+        if options:
+            return hooks.array_function(np.reshape, (self, sizes), options)
+        return hooks.ops.reshape(self, sizes)
 
     def transpose(self, *axes: Any) -> Tensor:
         """The same as `wb.permute_dims`; with no axes, it reverses them."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from workbench.core import dtypes
-from workbench.core.convert import as_tensor, device_of, holds_tensors
+from workbench.core.convert import device_of, holds_tensors
 from workbench.core.devices import default_device, get_backend
 from workbench.core.dispatch import composite, promoted
 from workbench.core.errors import ShapeError, about
@@ -18,7 +18,6 @@ from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.casting import asarray, astype
 from workbench.ops.creation import iota
 from workbench.ops.inspection import result_type
-from workbench.ops.logic import where
 from workbench.ops.rounding import floor
 
 __all__ = ["arange", "linspace"]
@@ -92,7 +91,7 @@ def linspace(
     a, b = promoted("LinSpace", [start, stop], dtypes.FLOATS, device)
     fractions = np.linspace(0, 1, num, endpoint=endpoint).reshape(-1, *(1,) * max(a.ndim, b.ndim))
     gone, left = (asarray(each, a.dtype, a.device) for each in (fractions, 1 - fractions))
-    result = where(as_tensor(fractions < 0.5, a.device), a + (b - a) * gone, b - (b - a) * left)
+    result = a * left + b * gone
     if dtype is None:
         return result
     return astype(floor(result) if dtypes.as_dtype(dtype).kind in "iu" else result, dtype)

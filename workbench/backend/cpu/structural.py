@@ -25,8 +25,14 @@ def _embed(x: Array, *, starts: Shape, steps: Shape, shape: Shape) -> Array:
     return result
 
 
+def _broadcast(x: Array, *, shape: Shape) -> Array:
+    if x.ndim == 0:  # every gradient starts with this, and np.broadcast_to is ten times slower
+        return np.ndarray(shape, x.dtype, x.tobytes(), 0, (0,) * len(shape))
+    return np.broadcast_to(x, shape)
+
+
 kernel("Reshape", lambda x, *, shape: x.reshape(shape))
-kernel("BroadcastTo", lambda x, *, shape: np.broadcast_to(x, shape))
+kernel("BroadcastTo", _broadcast)
 kernel("Transpose", lambda x, *, axes: x.transpose(axes))
 kernel("Slice", lambda x, *, starts, steps, shape: x[_window(starts, steps, shape)])
 kernel("PadV2", _embed)
@@ -58,27 +64,33 @@ kernel("Cumprod", lambda x, *, axis: np.cumprod(x, axis, x.dtype))
 
 
 # gathering
-def _inside(indices: Array, size: int) -> tuple[Array, Array]:
-    """The batch of each index, and whether it is in range."""
-    batches = np.broadcast_to(np.arange(len(indices))[:, None], indices.shape)
-    return batches, (indices >= 0) & (indices < size)
+def _rows(indices: Array, size: int) -> tuple[Array, Array | None]:
+    """Rows of the table with its batches merged, and which are in range (None if all are)."""
+    rows = indices.astype(np.intp) + np.arange(len(indices))[:, None] * size
+    if not indices.size or 0 <= indices.min() <= indices.max() < size:
+        return rows, None
+    return rows, (indices >= 0) & (indices < size)
 
 
 def _gather(x: Array, indices: Array) -> Array:
-    batches, inside = _inside(indices, x.shape[1])
-    if inside.all():
-        return x[batches, indices]
-    result = np.full((*indices.shape, x.shape[2]), np.nan if x.dtype.kind in "fc" else 0, x.dtype)
-    result[inside] = x[batches[inside], indices[inside]]
+    batches, size, width = x.shape
+    table, (rows, inside) = x.reshape(batches * size, width), _rows(indices, size)
+    if inside is None:
+        return table.take(rows, axis=0)
+    result = np.full((*indices.shape, width), np.nan if x.dtype.kind in "fc" else 0, x.dtype)
+    result[inside] = table[rows[inside]]
     return result
 
 
 def _scatter_add(updates: Array, indices: Array, *, size: int) -> Array:
-    batches, inside = _inside(indices, size)
-    dtype = np.float64 if updates.dtype.kind == "f" else updates.dtype
-    totals = np.zeros(with_axis(updates.shape, 1, size), dtype)
-    np.add.at(totals, (batches[inside], indices[inside]), updates[inside].astype(dtype))
-    return totals
+    shape, (rows, inside) = with_axis(updates.shape, 1, size), _rows(indices, size)
+    if inside is not None:
+        rows, updates = rows[inside], updates[inside]
+    totals = np.zeros(math.prod(shape), np.float64 if updates.dtype.kind == "f" else updates.dtype)
+    # np.add.at is fast only on vectors of one dtype.
+    places = rows[..., None] * shape[2] + np.arange(shape[2])
+    np.add.at(totals, places.ravel(), updates.astype(totals.dtype).ravel())
+    return totals.reshape(shape)
 
 
 kernel("GatherV2", _gather)
