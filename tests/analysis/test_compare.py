@@ -310,7 +310,7 @@ def test_the_written_case_runs_under_pytest(tmp_path):
 
 def test_the_plot_shows_the_errors_over_the_input():
     c = wb.compare("log(1 + exp(x))", X * 100, **CPU)
-    marks, crosses, _ = c.plot().axes[0].lines
+    marks, crosses, *_ = c.plot().axes[0].lines
     wrong = np.isinf(c.ulp["cpu"])
     np.testing.assert_array_equal(marks.get_xdata(), X * 100)
     np.testing.assert_array_equal(marks.get_ydata()[~wrong], c.ulp["cpu"][~wrong])

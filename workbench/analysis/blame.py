@@ -121,7 +121,7 @@ class Examiner:
             faulty = flagged & (own[0] > _ORDINARY if node.dtype.kind in "fc" else own[0] > 0)
             if faulty.any() and worst(own[0][faulty]) >= min(TOLERANCE, worst(errors) / 2):
                 at = int(np.argmax(np.where(faulty, own[0], 0)))
-                return _Finding(node, got, errors, flagged, "kernel", at, own[1])
+                return _Finding(node, got, errors, flagged | own_loss, "kernel", at, own[1])
             if np.count_nonzero(flagged) >= np.count_nonzero(own_loss):
                 both = flagged | own_loss
                 return _Finding(node, got, errors, both, _sensitivity(node), at, truth.values)
@@ -204,7 +204,11 @@ class Examiner:
         gave = f"{call} gave {got}"
         if finding.cause == "kernel":
             fault = "is wrong" if worst(finding.errors) > TOLERANCE else "is inexact"
-            return f"Its {backend} kernel {fault}: {gave}, not {wording.number(wanted)}."
+            leaves_range = (finding.flagged & (finding.errors == 0)).any()
+            also = (
+                f" Elsewhere its true value does not fit in {node.dtype}." if leaves_range else ""
+            )
+            return f"Its {backend} kernel {fault}: {gave}, not {wording.number(wanted)}.{also}"
         if finding.cause in ("overflow", "underflow"):
             size = "large" if finding.cause == "overflow" else "small"
             return f"It {finding.cause}s: {gave}, as the true value is too {size} for {node.dtype}."

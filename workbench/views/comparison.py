@@ -17,6 +17,7 @@ from workbench.views import display, reports
 from workbench.views.scene import SERIES
 from workbench.views.stills import ShownFigure, png
 
+_GREY = "#757575"
 _MARKERS = "os^vD"
 _LOPSIDED = 100  # inputs whose largest is this many times their median get a logarithmic axis
 
@@ -59,17 +60,19 @@ def _figure(comparison: Comparison, *, ax: Any = None) -> Any:
     for name, error in errors.items():
         groups.setdefault(error.tobytes(), []).append(name)
     styles = zip(groups.values(), itertools.cycle(SERIES), itertools.cycle(_MARKERS))
-    for names, colour, marker in styles:
+    for row, (names, colour, marker) in enumerate(styles):
         error, name = errors[names[0]], ", ".join(names)
         size = 5 if len(x) < 100 else 2.5
         finite, wrong = np.where(np.isinf(error), np.nan, error), np.isinf(error)
         ax.plot(x, finite, marker, color=colour, markersize=size, alpha=0.7, label=name)
         if wrong.any():
-            heights = np.full(np.count_nonzero(wrong), top)
-            ax.plot(x[wrong], heights, "x", color=colour, label=f"{name}: wrong NaN or inf")
-    ax.axhline(TOLERANCE, color="#757575", linewidth=0.8, linestyle="--", label=f"{TOLERANCE} ULP")
+            heights = np.full(np.count_nonzero(wrong), top * 2**row)
+            ax.plot(x[wrong], heights, "x", color=colour)
+    if any(np.isinf(error).any() for error in errors.values()):
+        ax.plot([], [], "x", color=_GREY, label="wrong NaN or inf")
+    ax.axhline(TOLERANCE, color=_GREY, linewidth=0.8, linestyle="--", label=f"{TOLERANCE} ULP")
     ax.set_yscale("symlog", linthresh=1)
-    ax.set_ylim(-0.15, top * 3)
+    ax.set_ylim(-0.15, top * 2 ** (len(groups) + 1))
     ax.yaxis.get_major_locator().set_params(numticks=7)
     known = x[np.isfinite(x)]
     if known.size and known.min() > 0 and np.median(known) * _LOPSIDED < known.max():
