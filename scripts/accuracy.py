@@ -16,10 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
-import workbench as wb
 from scripts import accuracy_cases as cases
 from workbench.analysis.sweep import sweep_backends
 from workbench.backend.glsl import context
+from workbench.core import devices
 
 PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
 HELD = ("cpu", "glsl-compute", "glsl-fragment")
@@ -75,7 +75,7 @@ def write_section(page: Path, section: str, lines: Sequence[str]) -> None:
 
 def sample(page: Path, chosen: Sequence[cases.Case], points: int = POINTS) -> list[str]:
     """Write the tables of samples, and return the bounds that were broken."""
-    backends = [name for name in (*HELD, "glsl-native") if name in wb.backends()]
+    backends = [name for name in (*HELD, "glsl-native") if name in devices.backends()]
     relative = _head(["function", ""], backends)
     absolute = _head(["function", "", "where"], backends)
     arguments = {arity: cases.inputs(arity, points) for arity in (1, 2)}

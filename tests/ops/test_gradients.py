@@ -130,9 +130,12 @@ def test_structural_in_float64(case):
     check_through_a_loss(case.op, case.reference, case.inputs, case.attrs, np.float64, tolerance)
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("glsl", marks=pytest.mark.gl)])
 @pytest.mark.parametrize("case", ROUTED, ids=lambda case: case.op)
-def test_structural_jitted_in_float32(case, backend):
-    check_through_a_loss(case.op, case.reference, case.inputs, case.attrs, np.float32, 1e-5, wb.jit)
+def test_structural_jitted_in_float32(case, device):
+    given = case.op, case.reference, case.inputs, case.attrs
+    with wb.use_backend(device):
+        check_through_a_loss(*given, np.float32, 1e-5, wb.jit)
 
 
 @pytest.mark.parametrize("name", [name for name in SMOOTH if len(BUILT_IN[name].inputs) > 1])

@@ -273,7 +273,10 @@ class _Gauge:
         return Sweep(
             backend,
             len(self._x),
-            *(float(array[worst]) for array in (distance, x, got, expected)),
+            max_ulp=float(distance[worst]),
+            worst_input=float(x[worst]),
+            got=float(got[worst]),
+            expected=float(expected[worst]),
             nan_mismatches=int(np.count_nonzero(errors.nan_mismatch & ~flushed)),
             inf_mismatches=int(np.count_nonzero(errors.inf_mismatch & ~flushed)),
             flushed=int(np.count_nonzero(flushed)),
