@@ -1,8 +1,4 @@
-#version 330
-#extension GL_ARB_gpu_shader5 : enable
-#ifndef GL_ARB_gpu_shader5
-#define precise
-#endif
+$version
 $title
 $functions
 

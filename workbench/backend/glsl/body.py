@@ -56,7 +56,9 @@ def _note(value: Value) -> str:
 
 
 def _declaration(value: Value, name: str, expression: str, snippet_line: int | None = None) -> Line:
-    precise = "precise " if value.type == "float" else ""
+    # A comparison too, or the driver turns a < b ? a : b into a min that drops NaN.
+    compares = value.type == "bool" and any(x.type == "float" for x in value.inputs)
+    precise = "precise " if value.type == "float" or compares else ""
     statement = f"    {precise}{value.type} {name} = {expression};"
     return Line(f"{statement:<{_COMMENT_COLUMN}} {_note(value)}".rstrip(), value, snippet_line)
 
@@ -70,11 +72,15 @@ def _expression(snippet: str, names: tuple[str, ...]) -> str | None:
     return found[1] if set(_VARIABLE.findall(found[1])) <= set(names) else None
 
 
-def _precise(snippet: str, result_type: str) -> str:
-    """The snippet on the same lines, with the driver forbidden to rewrite its arithmetic."""
+def _guarded(snippet: str, result_type: str) -> str:
+    """The snippet on the same lines, with the driver forbidden to rewrite its arithmetic.
+
+    If it loops, it gives NaN once the driver has begun to cut loops short.
+    """
     text = _FLOAT_DECLARATION.sub(r"\1precise \2", library.without_comments(snippet))
     if result_type == "float":
-        text = _RETURN.sub(r"{ precise float returned =\1; return returned; }", text)
+        result = "wb_unless_cut_short(returned)" if library.has_loop(text) else "returned"
+        text = _RETURN.sub(rf"{{ precise float returned =\1; return {result}; }}", text)
     return text
 
 
@@ -170,7 +176,7 @@ class Writer:
         key = snippet, parameters, value.type
         if key not in self._function_names:
             name = self._function_names[key] = self._function_name("op", value)
-            body = _precise(snippet, value.type).rstrip().split("\n")
+            body = _guarded(snippet, value.type).rstrip().split("\n")
             self.snippets += [
                 Line(f"{value.type} {name}({parameters}) {{", value, 1),
                 *(Line(f"    {text}", value, n) for n, text in enumerate(body, 1) if text.strip()),

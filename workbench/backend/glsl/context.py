@@ -29,11 +29,15 @@ _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software")
 class Limits(NamedTuple):
     """What the driver can do. The defaults are llvmpipe's, for writing shaders with no driver."""
 
-    has_compute: bool = True
+    version: int = 450
     software: bool = True
     bindings: int = 16
     block_bytes: int = 1 << 27
     texture_side: int = 16384
+
+    @property
+    def has_compute(self) -> bool:
+        return self.version >= 430
 
 
 def attempts(platform: str) -> list[dict[str, Any]]:
@@ -91,7 +95,6 @@ class Context:
         try:
             self.gl.gc_mode = "context_gc"  # objects dropped on any thread wait for the lock
             self.info: dict[str, Any] = self.gl.info
-            self.version: int = self.gl.version_code
             self.limits = self._limits()
             _ = self.gl.error  # asking about features that the driver lacks sets it
         finally:
@@ -100,12 +103,12 @@ class Context:
         self._probes = _current_context_probes()
 
     def _limits(self) -> Limits:
-        info, has_compute = self.info, self.version >= 430
+        info, version = self.info, self.gl.version_code
         bindings = min(16, info["GL_MAX_TEXTURE_IMAGE_UNITS"])
-        if has_compute:
+        if version >= 430:
             bindings = min(bindings, info["GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS"])
         return Limits(
-            has_compute,
+            version,
             any(name in info["GL_RENDERER"].lower() for name in _SOFTWARE_RENDERERS),
             bindings,
             min(info.get("GL_MAX_SHADER_STORAGE_BLOCK_SIZE", 0) % (1 << 32), (1 << 31) - 1),

@@ -16,7 +16,9 @@ from workbench.backend.glsl.values import MAX_LOOPS, MAX_PASS_INPUTS, Given, Map
 _MAX_FREE_COST = 24  # the size of the expression that each reader repeats
 _VIEW_COST = 6
 _MAX_INLINED = 64
-_MAX_MEMBERS = 600  # compile time grows faster than the text beyond this
+# Beyond this many statements, compile time grows faster than the text.
+_MAX_STATEMENTS = 1500
+_STATEMENTS_PER_CALL = 12
 _MAX_WRITES = 8
 _MAX_UNIFORMS = 256
 
@@ -143,7 +145,7 @@ class Fusion:
     def _split(self, family: list[Value]) -> Iterator[Group]:
         start = 0
         while start < len(family):
-            group = self._longest_prefix(family[start : start + _MAX_MEMBERS])
+            group = self._longest_prefix(family[start : start + _MAX_STATEMENTS])
             start += len(group.members)
             yield group
 
@@ -151,7 +153,7 @@ class Fusion:
         """As many of them as one shader can hold within the driver's limits."""
         awaited: dict[Value, int] = {}  # members that are kept or have readers still to come
         outside: set[Value] = set()
-        stored = loops = 0
+        stored = loops = statements = 0
         best = 1, candidates[:1]
         for count, value in enumerate(candidates, 1):
             for source in self._reads[value]:
@@ -164,6 +166,10 @@ class Fusion:
                     stored += _is_stored(source)
             awaited[value] = self._uses[value] + (value in self._kept)
             loops += value.loops
+            plain = isinstance(value, Mapped) and "wb_" not in value.snippet
+            statements += 1 if plain else _STATEMENTS_PER_CALL
+            if statements > _MAX_STATEMENTS:
+                break
             if stored >= self._bindings or loops > MAX_LOOPS or len(outside) > _MAX_UNIFORMS:
                 break
             if len(awaited) <= min(_MAX_WRITES, self._bindings - stored):

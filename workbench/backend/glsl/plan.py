@@ -45,5 +45,8 @@ def make_plan(
     fusion = Fusion(lowered.order, lowered.outputs, limits.bindings, fuse=fuse)
     stored = [value for group in fusion.groups for value in (*fusion.givens(group), *group.writes)]
     stage = style.stage_for(limits, max((value.size for value in stored), default=0))
-    texts = [stages.write(fusion, group, stage, native=style.native) for group in fusion.groups]
+    texts = [
+        stages.write(fusion, group, stage, native=style.native, version=limits.version)
+        for group in fusion.groups
+    ]
     return Plan(stage, texts, lowered.values, fusion.outputs)

@@ -162,7 +162,7 @@ def _uniform(name: str, value: Value) -> str:
     return f"uniform {value.type} {name};{note}"
 
 
-def write(fusion: Fusion, group: Group, stage: str, *, native: bool) -> Text:
+def write(fusion: Fusion, group: Group, stage: str, *, native: bool, version: int) -> Text:
     parts = _Parts(fusion, group, native)
     writer = parts.writer
     declarations, main = (_compute if stage == COMPUTE else _fragment)(parts)
@@ -172,6 +172,7 @@ def write(fusion: Fusion, group: Group, stage: str, *, native: bool) -> Text:
     marker = "<functions>"
     frame = library.template(
         f"stages/{stage}",
+        version="#version 400" if version >= 400 else library.read("stages/version330").strip(),
         title=_title(group),
         functions=marker,
         main="\n".join(f"    {statement}" for statement in main),

@@ -26,6 +26,8 @@ class _Pool:
 
     def __init__(self) -> None:
         self.dropped: deque[tuple[Key, Any]] = deque()  # any thread may append
+        # Held here too, or the collector would release it along with a tensor in a cycle.
+        self.in_use: dict[int, Any] = {}
         self._spare: dict[Key, list[Any]] = {}
         self._bytes = self._objects = 0
 
@@ -40,6 +42,7 @@ class _Pool:
     def collect(self) -> None:
         while self.dropped:
             key, storage = self.dropped.popleft()
+            self.in_use.pop(id(storage), None)
             if self._bytes + 4 * key[1] > _POOL_BYTES or self._objects >= _POOL_OBJECTS:
                 self._spare, self._bytes, self._objects = {}, 0, 0
             if 4 * key[1] <= _POOL_BYTES:
@@ -71,13 +74,13 @@ class DeviceArray:
     storage: Any
 
     def __init__(self, context: Context, size: int, as_texture: bool) -> None:
-        self.storage = None
         self.size = size
         self._key = key = as_texture, padded_size(size)
         self.storage = _pool.take(key) or _allocate(context, size, as_texture)
+        _pool.in_use[id(self.storage)] = self.storage
 
     def __del__(self, drop: Any = _pool.dropped.append) -> None:
-        if self.storage is not None:
+        if getattr(self, "storage", None) is not None:  # allocating may have failed
             drop((self._key, self.storage))
 
     @property
