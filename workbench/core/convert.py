@@ -79,7 +79,7 @@ def _first_leaf(value: Any) -> Any:
 
 def holds_tensors(value: object) -> bool:
     """Whether a list must be stacked by an op, so that gradients reach what it holds."""
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         return False
     kinds = set(map(type, value))
     if any(issubclass(kind, Tensor) for kind in kinds):
@@ -100,6 +100,8 @@ def host_array(value: Any, device: str, dtype: DType | None = None, *, copy: boo
     """Host data as an array whose dtype the backend has."""
     if dtype is not None:
         require_dtype(dtype, device)
+    elif type(value) is np.ndarray and value.dtype in backend_table[device].dtypes:
+        return value.copy() if copy else value
     leaf = _first_leaf(value)
     if type(leaf) in dtypes.WEAK_KINDS or isinstance(leaf, list | tuple | range | str | None):
         value, copy = _python_data(value, dtype), False
@@ -142,9 +144,9 @@ def as_tensor(value: Any, device: str | None = None) -> Tensor:
 
 
 def move(tensor: Tensor, device: str) -> Tensor:
-    if tensor.device == get_backend(device).name:
+    if tensor.device == device:
         return tensor
-    dtype = narrowed(tensor.dtype, device)
+    dtype = narrowed(tensor.dtype, get_backend(device).name)
     if isinstance(tensor, Tracer):
         cast = tensor if dtype == tensor.dtype else tensor.astype(dtype)
         assert isinstance(cast, Tracer)

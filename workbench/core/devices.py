@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from workbench.core import dtypes
 from workbench.core.dtypes import DType
 from workbench.core.errors import BackendError
 from workbench.core.shapes import Shape
-from workbench.core.state import state
+from workbench.core.state import Setting, state
 
 if TYPE_CHECKING:
     from workbench.core.graph import Graph
@@ -109,18 +109,12 @@ def set_backend(name: str) -> None:
     _default = name
 
 
-@contextmanager
-def assuming(name: str) -> Iterator[None]:
+def assuming(name: str) -> AbstractContextManager[None]:
     """Like use_backend, for tracing: the backend need not be able to run here."""
-    outer, state.device = state.device, get_backend(name).name
-    try:
-        yield
-    finally:
-        state.device = outer
+    return Setting(device=get_backend(name).name)
 
 
-@contextmanager
-def use_backend(name: str) -> Iterator[None]:
+def use_backend(name: str) -> AbstractContextManager[None]:
     """Make this the default device inside a `with` block, on this thread.
 
     >>> with wb.use_backend("glsl"):
@@ -128,5 +122,4 @@ def use_backend(name: str) -> Iterator[None]:
     Tensor([1., 4.], dtype=float32, device='glsl')
     """
     get_backend(name).require()
-    with assuming(name):
-        yield
+    return assuming(name)

@@ -22,6 +22,7 @@ ALL = frozenset(
     np.dtype(code)
     for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 )
+_CANONICAL = {dtype: dtype for dtype in ALL}  # one object for each, so that `is` can compare
 DEFAULT_OF_KIND = {"b": BOOL, "i": INT32, "u": INT32, "f": FLOAT32, "c": COMPLEX64}
 # Exact types only: np.float64 subclasses float, and is not weak.
 WEAK_KINDS: dict[type, str] = {bool: "b", int: "i", float: "f", complex: "c"}
@@ -58,6 +59,8 @@ TRUTHS = Accepts("b", BOOL)
 
 def as_dtype(dtype: Any) -> DType:
     """A supported NumPy dtype. Python's own number types mean the defaults."""
+    if isinstance(dtype, np.dtype) and dtype in _CANONICAL:
+        return _CANONICAL[dtype]
     if isinstance(dtype, type) and dtype in WEAK_KINDS:
         return DEFAULT_OF_KIND[WEAK_KINDS[dtype]]
     try:
@@ -66,7 +69,7 @@ def as_dtype(dtype: Any) -> DType:
         raise DTypeError(located(f"{dtype!r} is not a dtype.")) from None
     if found not in ALL:
         raise DTypeError(located(f"Tensors hold bools and numbers; {found} is not supported."))
-    return np.dtype(found.name)
+    return _CANONICAL[found]
 
 
 @cache

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 # Filled by core.dispatch: a tensor's operators.
 apply: Callable[..., Tensor]
+apply_binary: Callable[[str, Any, Any], Tensor]
 move: Callable[[Tensor, str], Tensor]
 
 # Filled by ops: a tensor's methods and indexing, and NumPy's protocols.

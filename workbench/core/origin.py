@@ -5,13 +5,11 @@ from __future__ import annotations
 import linecache
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from workbench.core.state import state
+from workbench.core.state import Setting, state
 
 if TYPE_CHECKING:
     from workbench.core.graph import Node
@@ -109,22 +107,11 @@ def current() -> Origin:
     return Origin(current_source(), state.composite, state.forward)
 
 
-@contextmanager
-def at(source: Source) -> Iterator[None]:
-    """Give this source to the nodes made inside."""
-    outer, state.source = state.source, source
-    try:
-        yield
-    finally:
-        state.source = outer
+def at(source: Source) -> Setting:
+    """Give this source to the nodes made inside a `with` block."""
+    return Setting(source=source)
 
 
-@contextmanager
-def restored(origin: Origin) -> Iterator[None]:
-    """Give this whole origin to the nodes made inside."""
-    outer = state.source, state.composite, state.forward
-    state.source, state.composite, state.forward = origin
-    try:
-        yield
-    finally:
-        state.source, state.composite, state.forward = outer
+def restored(origin: Origin) -> Setting:
+    """Give this whole origin to the nodes made inside a `with` block."""
+    return Setting(source=origin.source, composite=origin.composite, forward=origin.forward)

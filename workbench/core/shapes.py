@@ -10,9 +10,13 @@ from workbench.core.errors import AxisError, ShapeError, about
 
 Shape = tuple[int, ...]
 Axes = int | Sequence[int] | None
+_SEQUENCES = (tuple, list, range)
 
 
 def broadcast(op: str, shapes: Sequence[Shape]) -> Shape:
+    distinct = set(shapes) - {()}
+    if len(distinct) <= 1:
+        return distinct.pop() if distinct else ()
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:
@@ -22,7 +26,7 @@ def broadcast(op: str, shapes: Sequence[Shape]) -> Shape:
 
 def integers(values: Any) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
-    if isinstance(values, tuple | list | range) or np.ndim(values) > 0:
+    if isinstance(values, _SEQUENCES) or (type(values) is not int and np.ndim(values) > 0):
         return tuple(map(operator.index, values))
     return (operator.index(values),)
 

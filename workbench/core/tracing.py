@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from workbench.core.devices import Array, backend_table
+from workbench.core.devices import backend_table
 from workbench.core.dtypes import DType
 from workbench.core.errors import TracerError, located
 from workbench.core.registry import OpConfig
@@ -61,25 +61,20 @@ class Trace(ABC):
     ) -> Tensor: ...
 
 
-class Tracer(Tensor, ABC):
+class Tracer(Tensor):
     """Stands in for a tensor inside a transform."""
 
     __slots__ = ("trace",)
     trace: Trace
 
-    @abstractmethod
-    def numpy(self) -> Array: ...
-
-    @abstractmethod
-    def peek(self) -> Array: ...
-
-    @abstractmethod
+    # Not an ABC, which would slow down every isinstance. Subclasses also replace numpy and peek.
     def moved(self, device: str) -> Tensor:
         """The same on another backend, which has this dtype."""
+        raise NotImplementedError
 
-    @abstractmethod
     def staged_node(self) -> Node | None:
         """The graph node that it stands for, if a graph is being recorded."""
+        raise NotImplementedError
 
     def __repr__(self) -> str:
         try:

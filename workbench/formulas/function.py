@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.core import registry
+from workbench.core.state import restores_state
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.formulas import typeset
 from workbench.formulas.evaluate import Plan
@@ -47,6 +48,7 @@ class Formula:
         """All other names, in alphabetical order. Each is 1.0 unless it is given."""
         return self._program.parameters
 
+    @restores_state
     def __call__(self, /, *variables: TensorLike, **parameters: TensorLike) -> Tensor:
         names = self.variables
         if len(variables) > len(names):

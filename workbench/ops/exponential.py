@@ -159,6 +159,9 @@ def _slope_in_base(a: Tensor, b: Tensor, y: Tensor) -> Tensor:
             return b if power in (-1, 0) else b * (a if power == 1 else pow(a, power))
         if 0.5 <= b.value <= last_exact:
             return b * pow(a, b - 1)
+        if -math.inf < b.value < 0.5:
+            # One power, not two. At 0 and infinity y / a tends to 1 / a; adding 0 unsigns a zero.
+            return b * (y if b.value < 0 else where((a == 0) | isinf(a), 1, y)) / (a + 0)
     else:
         b = where(isinf(b) & (y == 0), 0, b)
     by_ratio = ((b < 0.5) | (b > last_exact)) & (a != 0) & isfinite(a)

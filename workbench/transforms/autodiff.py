@@ -11,6 +11,7 @@ from workbench.core import limits, shapes, tree
 from workbench.core.convert import as_tensor, device_of, is_list_of_numbers, move, uploaded
 from workbench.core.dispatch import cast
 from workbench.core.errors import DTypeError, ShapeError, located
+from workbench.core.state import restores_state
 from workbench.core.tensor import Tensor
 from workbench.ops.casting import as_float, asarray
 from workbench.ops.creation import ones_like, zeros_like
@@ -25,6 +26,7 @@ ArgNums = int | Sequence[int]
 class Recording:
     """One run of a function on a tape, which can then be pulled back any number of times."""
 
+    @restores_state
     def __init__(
         self,
         transform: str,
@@ -43,7 +45,9 @@ class Recording:
             outputs = [tape.split(as_tensor(leaf, device)) for leaf in leaves]
         self.outputs = [value for value, _ in outputs]
         self.result = tree.unflatten(self.output_structure, self.outputs)
-        self.aux = tree.tree_map(lambda x: tape.split(x)[0] if isinstance(x, Tensor) else x, aux)
+        if has_aux:
+            aux = tree.tree_map(lambda x: tape.split(x)[0] if isinstance(x, Tensor) else x, aux)
+        self.aux = aux
         self._places = [place for _, place in outputs]
         self._entries = tape.entries
 
@@ -51,6 +55,7 @@ class Recording:
     def is_constant(self) -> bool:
         return all(place is None for place in self._places)
 
+    @restores_state
     def pull(
         self, seeds: Iterable[Cotangent | None], observer: Observer | None = None
     ) -> list[Tensor]:
@@ -102,6 +107,8 @@ def select_arguments(
     f: Function, argnums: ArgNums, args: Sequence[Any], kwargs: dict[str, Any]
 ) -> tuple[Function, Any]:
     """f as a function of the chosen arguments alone, and their values."""
+    if argnums == 0 and args:
+        return lambda x: f(x, *args[1:], **kwargs), args[0]
     single = not isinstance(argnums, Sequence)
     chosen = [operator.index(n) for n in (argnums if isinstance(argnums, Sequence) else [argnums])]
     if not all(-len(args) <= n < len(args) for n in chosen):
@@ -127,7 +134,7 @@ def record_call(
     args: Sequence[Any],
     kwargs: dict[str, Any],
 ) -> Recording:
-    device = device_of(tree.flatten((args, kwargs))[0])
+    device = device_of(tree.flatten((*args, *kwargs.values()))[0])
     return Recording(transform, *select_arguments(f, argnums, args, kwargs), has_aux, device)
 
 

@@ -8,7 +8,7 @@ Elementwise ops hand the mask on untouched; the zeros are written only when they
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from workbench.core import origin
 from workbench.core.convert import as_tensor
@@ -25,9 +25,12 @@ from workbench.ops.shaping import broadcast_to, sum_to_shape
 from workbench.transforms.tape import Entry
 
 
-class Cotangent(NamedTuple):
-    value: Tensor
-    mask: Tensor | None = None  # broadcasts to the value's shape; None is live everywhere
+class Cotangent:
+    __slots__ = ("mask", "value")
+
+    def __init__(self, value: Tensor, mask: Tensor | None = None) -> None:
+        self.value = value
+        self.mask = mask  # broadcasts to the value's shape; None is live everywhere
 
     def zeroed(self) -> Tensor:
         return self.value if self.mask is None else where(self.mask, self.value, 0)
@@ -46,16 +49,16 @@ def backward(
     pending: dict[int, Cotangent] = {}
     for place, seed in seeds:
         _accumulate(pending, place, seed)
+    staged = state.staging is not None
     for place in range(max(pending, default=-1), -1, -1):
         entry = entries[place]
         if entry is None or place not in pending:
             continue
-        forward = node_of(entry[4]) if state.staging is not None else None
-        if forward is None:
-            _step(entry, pending.pop(place), pending, observer)
-        else:
+        if staged and (forward := node_of(entry[4])) is not None:
             with origin.restored(forward.origin._replace(forward=forward)):
                 _step(entry, pending.pop(place), pending, observer)
+        else:
+            _step(entry, pending.pop(place), pending, observer)
     return pending
 
 
@@ -76,81 +79,82 @@ def _step(
     op, inputs, places, _, output = entry
     if output.dtype.kind == "c":
         raise DTypeError(about(op.name, "has a complex result; gradients are of real values only"))
-    shares = _shares(entry, dy)
-    for index, share in enumerate(shares):
-        place = places[index]
-        if share is not None and place is not None:
-            value, target = share.value, inputs[index]
-            if value.shape != target.shape or value.dtype is not target.dtype:
-                share = shares[index] = _fitted(op, share, target, output.shape)
-            _accumulate(pending, place, share)
+    masks = None
+    if op.name == "Select" or (dy.mask is not None and op.family != "elementwise"):
+        values, masks = _with_new_masks(entry, dy)
+    else:
+        values = _run_rule(entry, dy.value)
+    shares: list[Cotangent | None] = [None] * len(inputs)
+    for index, value in values.items():
+        share, target = (
+            Cotangent(value, dy.mask if masks is None else masks.get(index)),
+            inputs[index],
+        )
+        if value.shape != target.shape or value.dtype is not target.dtype:
+            share = _fitted(op, share, target, output.shape)
+        shares[index] = share
+        _accumulate(pending, places[index], share)  # type: ignore[arg-type]
     if observer is not None:
         observer(entry, dy, shares)
 
 
-def _shares(entry: Entry, dy: Cotangent) -> list[Cotangent | None]:
-    """What each input receives, before broadcasting is undone."""
-    op, inputs, places, attrs, _ = entry
-    value, mask = dy
-    masks: Sequence[Tensor | None]
+def _with_new_masks(entry: Entry, dy: Cotangent) -> tuple[dict[int, Tensor], dict[int, Tensor]]:
+    """What each input receives and where that is live, for the ops that change a mask."""
+    op, inputs, _, attrs, _ = entry
+    value, mask = dy.value, dy.mask
     if op.name == "Select":
-        taken = [None if places[1] is None else inputs[0]]
-        taken += [None if places[2] is None else logical_not(inputs[0])]
-        masks = [None, *(side if side is None or mask is None else mask & side for side in taken)]
-    elif mask is None or op.elementwise:
-        masks = [mask] * len(inputs)
-    elif op.family == "reduction":
+        values = _run_rule(entry, value)
+        taken = {side: inputs[0] if side == 1 else logical_not(inputs[0]) for side in values}
+        return values, taken if mask is None else {side: mask & at for side, at in taken.items()}
+    assert mask is not None
+    if op.family == "reduction":
         rows = aligned(broadcast_to(mask, value.shape), inputs[0].shape, attrs["axis"])
-        masks = [rows] * len(inputs)
-    elif op.family == "routing":
-        live = _run_rule(entry, cast(broadcast_to(mask, value.shape), value.dtype))
-        value, masks = dy.zeroed(), [None if count is None else count != 0 for count in live]
-    else:
-        value, masks = dy.zeroed(), [None] * len(inputs)
-    return [
-        None if share is None else Cotangent(share, live_at)
-        for share, live_at in zip(_run_rule(entry, value), masks, strict=True)
-    ]
+        return _run_rule(entry, value), {0: rows}
+    counts = {}
+    if op.family == "routing":
+        counts = _run_rule(entry, cast(broadcast_to(mask, value.shape), value.dtype))
+    return _run_rule(entry, dy.zeroed()), {index: count != 0 for index, count in counts.items()}
 
 
-def _run_rule(entry: Entry, dy: Tensor) -> list[Tensor | None]:
-    """Call the op's gradient config, and of its thunks those that are needed."""
+def _run_rule(entry: Entry, dy: Tensor) -> dict[int, Tensor]:
+    """Call the op's gradient config, and of its thunks those that are needed, by input."""
     op, inputs, places, attrs, output = entry
     config = gradient_table.get(op.name)
     if config is None:
         advice = "Add one with wb.register_gradient, or pass grad=... to wb.define_op"
         raise LookupError(about(op.name, f"has no gradient config. {advice}"))
     names = op.inputs
-    saved: list[Any] = [
-        inputs[names.index(name)] if name in names else tuple(inputs[len(names) - 1 :])
-        for name in config.inputs_to_save
-    ]
-    if any(config.outputs_to_save):
+    saved: list[Any] = []
+    for name in config.inputs_to_save:
+        saved.append(
+            inputs[names.index(name)] if name in names else tuple(inputs[len(names) - 1 :])
+        )
+    if config.outputs_to_save and config.outputs_to_save[0]:
         saved.append(output)
     thunks = config.grad_func(dy, *saved, **attrs)
-    shares = []
+    shares = {}
     for index, place in enumerate(places):
-        share = None if place is None else _thunk(op, thunks, index)()
-        shares.append(share if share is None else as_tensor(share, dy.device))
+        if place is not None and (share := _thunk(op, thunks, index)()) is not None:
+            shares[index] = share if isinstance(share, Tensor) else as_tensor(share, dy.device)
     return shares
 
 
 def _thunk(op: OpConfig, thunks: Mapping[str, Any], index: int) -> Callable[[], Any]:
-    last = len(op.inputs) - 1
-    name = op.inputs[min(index, last)]
+    extra = index + 1 - len(op.inputs) if op.variadic else -1
+    name = op.inputs[index] if extra < 0 else op.inputs[-1][1:]
     try:
-        thunk = thunks[name[1:]][index - last] if name[0] == "*" else thunks[name]
+        thunk = thunks[name] if extra < 0 else thunks[name][extra]
     except (KeyError, IndexError, TypeError):
         thunk = None
     if not callable(thunk):
-        wanted = f'{{"{name.lstrip("*")}": lambda: ...}}'
+        wanted = f'{{"{name}": lambda: ...}}'
         raise TypeError(about(op.name, f"has a gradient config that must return {wanted}"))
     return thunk
 
 
 def _fitted(op: OpConfig, share: Cotangent, target: Tensor, output_shape: Shape) -> Cotangent:
     """The share in the shape and dtype of its input: no rule has to undo a broadcast."""
-    value, mask = share
+    value, mask = share.value, share.mask
     if value.shape != target.shape:
         spread = output_shape if op.elementwise else value.shape
         if not (_broadcasts(value.shape, spread) and _broadcasts(target.shape, spread)):

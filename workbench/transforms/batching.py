@@ -14,6 +14,7 @@ from workbench.core.errors import ShapeError, located
 from workbench.core.graph import CONSTANT, Graph, Node, evaluate_node
 from workbench.core.registry import get_op
 from workbench.core.staging import Staging
+from workbench.core.state import restores_state
 from workbench.core.tensor import Tensor
 from workbench.core.tracing import node_of
 from workbench.ops.creation import zeros
@@ -106,6 +107,7 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable
     """
 
     @wraps(f, updated=())
+    @restores_state
     def mapped(*args: Any, **kwargs: Any) -> Any:
         leaves, structure = tree.flatten((args, kwargs), is_list_of_numbers)
         axes = _axis_of_each_leaf(in_axes, args, "in_axes and the arguments")

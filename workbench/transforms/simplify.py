@@ -99,8 +99,7 @@ class _Builder:
             and (simpler := self._algebra(like, op, inputs))
         ):
             return simpler
-        distinct = {x.shape for x in inputs if x.shape} or {()}
-        shape = distinct.pop() if len(distinct) == 1 else shapes.broadcast(op, list(distinct))
+        shape = shapes.broadcast(op, [x.shape for x in inputs])
         return self._node(like, op, inputs, attrs, shape)
 
     def _algebra(self, like: Node, op: str, inputs: tuple[Node, ...]) -> Node | None:

@@ -9,6 +9,7 @@ from workbench.core import origin
 from workbench.core.devices import assuming
 from workbench.core.graph import CONSTANT, Graph, Node, evaluate_node
 from workbench.core.staging import Staging
+from workbench.core.state import restores_state
 from workbench.core.tensor import Tensor
 from workbench.core.tracing import node_of
 from workbench.ops.creation import ones_like
@@ -35,6 +36,7 @@ class Backprop(NamedTuple):
     steps: tuple[Step, ...]  # in the order that they run
 
 
+@restores_state
 def backprop(graph: Graph, wrt: Collection[Node] | None = None) -> Backprop:
     """A graph's forward and backward passes as one graph. `wrt` is by default every float input."""
     chosen = [x for x in graph.inputs if x.dtype.kind == "f" and (wrt is None or x in wrt)]

@@ -85,14 +85,22 @@ class Tape(Trace):
         dtype: DType,
         device: str,
     ) -> Tensor:
-        values, places = zip(*map(self.split, inputs), strict=True)
+        values: list[Tensor] = []
+        places: list[int | None] = []
+        for x in inputs:
+            if type(x) is Taped and x.trace is self:
+                values.append(x.value)
+                places.append(x.place)
+            else:
+                values.append(x)
+                places.append(None)
         output = run(op, values, attrs, shape, dtype, device)
         if dtype.kind not in "fc" or op.name == "StopGradient":
             return output
         result = Taped(self, output, len(self.entries))
         if state.staging is not None and (node := node_of(output)) is not None:
             # Share what the graph shares, or each order would differentiate every copy again.
-            key = node, places, output.place if type(output) is Taped else None
+            key = node, *places, output.place if type(output) is Taped else None
             if (earlier := self._seen.setdefault(key, result)) is not result:
                 return earlier
         self.entries.append((op, values, places, attrs, output))

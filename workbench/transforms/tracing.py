@@ -13,6 +13,7 @@ from workbench.core.convert import device_of, host_array, is_list_of_numbers, mo
 from workbench.core.devices import assuming
 from workbench.core.graph import Graph
 from workbench.core.staging import Staging
+from workbench.core.state import restores_state
 from workbench.core.tensor import Tensor
 
 _DATA = (Tensor, np.ndarray, np.generic, bool, int, float, complex, list)
@@ -84,6 +85,7 @@ class Call:
         parts = zip([*labels, *kwargs[1]], [*args[2], *kwargs[2]], strict=True)
         return [path for label, part in parts for path in tree.paths(part, label)]
 
+    @restores_state
     def stage(self, transform: str, f: Callable[..., Any], *, examples: bool = False) -> Graph:
         leaves = [leaf.value if type(leaf) is _Static else leaf for leaf in self._leaves]
         names = self._names(f)

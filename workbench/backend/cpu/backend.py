@@ -1,5 +1,6 @@
 """The `cpu` backend. Its storage is a NumPy array."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from workbench.core.graph import Graph
 from workbench.core.registry import KernelConfig, register_kernel
 from workbench.core.shapes import Shape
 from workbench.core.tensor import Tensor
+
+_DATA = operator.attrgetter("data")
 
 
 class CpuBackend(Backend):
@@ -29,7 +32,8 @@ class CpuBackend(Backend):
         shape: Shape,
         dtype: DType,
     ) -> Array:
-        result = QUIET.copy().run(array_function(op), *[x.data for x in inputs], **attrs)
+        arrays = map(_DATA, inputs)
+        result = QUIET.copy().run(array_function(op), *arrays, **attrs)
         if type(result) is np.ndarray and result.dtype is dtype and result.shape == shape:
             return result
         return QUIET.copy().run(conform, op, result, shape, dtype)

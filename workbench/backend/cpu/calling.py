@@ -10,7 +10,7 @@ from workbench.backend.cpu.factories import ArrayKernel
 from workbench.core.devices import Array
 from workbench.core.dtypes import DType
 from workbench.core.errors import ShapeError, about
-from workbench.core.registry import kernel_func, op_table
+from workbench.core.registry import kernel_func, kernel_table, op_table
 from workbench.core.shapes import Shape
 
 # NaN and infinity are ordinary results here. Running in a copy of this context silences NumPy's
@@ -21,7 +21,8 @@ QUIET.run(np.seterr, all="ignore")
 
 def array_function(op: str) -> Callable[..., Any]:
     """The op's kernel, without the wrapper that a factory put around it."""
-    kernel = kernel_func(op, "cpu")
+    config = kernel_table.get((op, "cpu"))
+    kernel = config.kernel_func if config else kernel_func(op, "cpu")
     return kernel.function if type(kernel) is ArrayKernel else kernel
 
 

@@ -1,0 +1,127 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.core.origin import Line, Span
+from workbench.transforms.simplify import simplify
+
+X = np.linspace(-2, 2, 9, dtype=np.float32)
+SPECIAL = np.float32([0, -0.0, 1, -1, 0.1, 3e38, -3e38, 1e-30, np.inf, -np.inf, np.nan])
+
+
+def test_it_traces_once_for_each_kind_of_argument(backend):
+    traces = []
+    f = wb.jit(lambda x, a: traces.append(1) or a * x)
+    for a in (1.0, 2.0, -3.5):
+        np.testing.assert_array_equal(f(X, a=a), a * X)
+    assert len(traces) == 1
+    assert f(X[:2], a=1.0).shape == (2,)
+    assert f(np.int32([1]), a=2).dtype == np.int32
+    assert len(traces) == 3
+
+
+def test_static_arguments_stay_python_values():
+    f = wb.jit(lambda x, n, mode="sum": getattr(wb, mode)(x[:n]), static_argnames="n")
+    assert [float(f(X, 2)), float(f(X, n=3)), float(f(X, 3, mode="max"))] == [-3.5, -4.5, -1]
+    with pytest.raises(TypeError, match="must be hashable"):
+        f(X, [1])
+
+
+def test_a_python_float_keeps_its_digits_beside_float64():
+    f = wb.jit(lambda x, a: x * a)
+    for _ in range(2):
+        assert f(np.ones(1), 0.1).tolist() == [0.1]
+        assert f(np.ones(1, np.float32), 0.1).dtype == np.float32
+
+
+def test_it_runs_where_its_tensors_are(stage):
+    on_device = wb.asarray(X)
+    with wb.use_backend("cpu"):
+        assert wb.jit(wb.sin)(on_device).device == stage
+        result = wb.jit(lambda x: x + on_device)(X)
+    assert result.device == stage
+    np.testing.assert_array_equal(result, 2 * X)
+
+
+def test_python_may_branch_on_constants_but_not_on_inputs():
+    assert float(wb.jit(lambda x: x if wb.sum(wb.ones(3)) > 2 else -x)(5.0)) == 5
+    with pytest.raises(wb.TracerError, match=r"wb\.where"):
+        wb.jit(lambda x: x if x > 0 else -x)(5.0)
+    graph = wb.trace(lambda x: wb.sin(x) if x > 0 else wb.cos(x), -1.0)
+    assert graph.reads_values
+    assert graph.outputs[0].op == "Cos"
+
+
+REWRITTEN = [
+    lambda a, b: a * 1 + b / 4,
+    lambda a, b: a * -1 - (-b),
+    lambda a, b: -a + b * (-a) / (-b),
+    lambda a, b: (a + 0.0) * (b - 0.0),
+    lambda a, b: a * 0.0,
+    lambda a, b: wb.where(a >= b, a, b) - wb.where(a < b, a, b),
+    lambda a, b: 1 / (a * -0.0) + 1 / (b * 0.0),
+    lambda a, b: a * (wb.subtract(1.0, 1.0) * wb.ones_like(b)),
+    lambda a, b: wb.where(~(a > b), wb.where(a > b, 1.0, a), b),
+]
+
+
+def test_simplifying_keeps_every_bit(backend):
+    a, b = np.meshgrid(SPECIAL, SPECIAL)
+    results = wb.jit(lambda a, b: [f(a, b) for f in REWRITTEN])(a, b)
+    for f, got in zip(REWRITTEN, results, strict=True):
+        expected = f(wb.asarray(a, device="cpu"), wb.asarray(b, device="cpu")).numpy()
+        np.testing.assert_array_equal(got, expected)
+        assert (np.signbit(got.numpy()) == np.signbit(expected))[~np.isnan(expected)].all()
+
+
+def test_repeats_are_recorded_once_and_origins_survive():
+    graph, _ = simplify(wb.trace(wb.derivative("sin(x) sin(x)", order=3), X))
+    assert [node.op for node in graph.nodes if node.op in ("Sin", "Cos")] == ["Sin", "Cos"]
+    cos = next(node for node in graph.nodes if node.op == "Cos")
+    assert cos.origin.forward.op == "Sin"
+    assert cos.origin.source == Span("sin(x) sin(x)", 0, 6)
+    source = wb.trace(lambda x: wb.nn.silu(x), X).outputs[0].origin.source
+    assert isinstance(source, Line)
+    assert "wb.nn.silu(x)" in source.code
+
+
+@pytest.mark.parametrize(
+    "shape", [(300_001,), (3, 70_001), (50_000, 3), (2, 3, 40_000), (700, 700)]
+)
+def test_blocked_work_matches_eager(shape):
+    same = wb.define_op("Same", cpu=lambda x: x[...])
+
+    def f(x, row, a):
+        u = same(x * 2)
+        v = wb.where(x > 0, wb.exp(a) * u, wb.sigmoid(x + row)) + 1
+        return v * u, x < row, wb.sum(v, axis=-1), v - wb.max(v)
+
+    rng = np.random.default_rng(0)
+    x, row = rng.normal(size=shape[::-1]).astype(np.float32).T, rng.random(shape[-1], np.float32)
+    for got, expected in zip(wb.jit(f)(x, row, 0.5), f(wb.asarray(x), row, 0.5), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-6)
+
+
+def test_an_error_in_a_block_reaches_the_caller():
+    def fussy(x):
+        if x.max() > 400_000:
+            raise RuntimeError("too large")
+        return x
+
+    with pytest.raises(RuntimeError, match="too large"):
+        wb.jit(wb.define_op("Fussy", cpu=fussy))(np.arange(500_000, dtype=np.float32))
+
+
+def test_elementwise_work_needs_only_its_outputs_and_a_fixed_scratch():
+    f = wb.jit(wb.derivative("sin(x x) exp(-x x / 8) / (1 + x x) + tanh(a x) cos(3x)", order=2))
+    extra = []
+    for count in (1 << 19, 1 << 23):
+        x = np.ones(count, np.float32)
+        f(x, a=2.0)
+        tracemalloc.start()
+        f(x, a=2.0)
+        extra.append(tracemalloc.get_traced_memory()[1] - x.nbytes)
+        tracemalloc.stop()
+    assert max(extra) < 16e6  # one whole intermediate of the larger size takes 33e6
