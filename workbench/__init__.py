@@ -57,6 +57,7 @@ _LAZY = {
     "check_grad": "analysis.check_grad",
     "sweep": "analysis.sweep",
     "export_glsl": "analysis.export",
+    "doctor": "analysis.doctor",
     "shader_source": "analysis.shaders",
 }
 
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from workbench.analysis.compare import compare as compare
     from workbench.analysis.diagnose import diagnose as diagnose
     from workbench.analysis.export import export_glsl as export_glsl
+    from workbench.analysis.doctor import doctor as doctor
     from workbench.analysis.shaders import shader_source as shader_source
     from workbench.analysis.sweep import sweep as sweep
     from workbench.views.figures import plot as plot
