@@ -99,8 +99,11 @@ def _box(part: Part, names: Mapping[Node, str], outputs: Container[Node]) -> Box
         if part.name:
             inside = set(part.nodes)
             used = (x for inner in part.nodes for x in inner.inputs if x.literal is None)
-            operands = [names[x] for x in dict.fromkeys(used) if x not in inside]
+            given = [x for x in call.inputs if isinstance(x, Node) and x in names] if call else []
+            operands = [names[x] for x in dict.fromkeys([*given, *used]) if x not in inside]
         lines = [f"{names[node]} = {_call_text(title, operands)}"]
+        if len(lines[0]) > _LONGEST_LINE:  # the title has the op's name already
+            lines = [f"{names[node]} = …({', '.join(operands)})"]
         if forward and part.name:
             lines = [f"{names[part.nodes[0]]} … {names[node]}", f"back through {part.name}"]
         elif forward:

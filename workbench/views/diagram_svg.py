@@ -18,8 +18,8 @@ _LONGEST_LISTING = 200
 # In a page the theme's variables apply. In an image the fallbacks do, on a paper of their own.
 _STYLE = """
 .wb-diagram { font: 11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
-  --ink: var(--jp-ui-font-color0, #111); --faint: var(--jp-ui-font-color2, #595959);
-  --paper: var(--jp-layout-color0, #fff); --tint: var(--jp-layout-color2, #eee);
+  --ink: var(--jp-ui-font-color0, #111); --faint: var(--jp-ui-font-color1, #444);
+  --paper: var(--jp-layout-color0, #fff); --tint: var(--wb-panel, #f2f2f2);
   --forward: var(--wb-series-0, #0072b2); --backward: var(--wb-series-1, #d55e00); }
 .wb-diagram .paper { fill: var(--paper); }
 .wb-diagram .wire { fill: none; stroke: #8c8c8c; stroke-width: 1.2; }
@@ -97,8 +97,8 @@ def text_rows(box: Box, reading: Reading | None, blamed: bool) -> list[tuple[str
     """The style and text of each line in a box."""
     rows = [("title", "⚠ " * blamed + box.title), *(("line", line) for line in box.lines)]
     if reading is not None:
-        rows.append(("value", reading.value and f"→ {reading.value}"))
-        rows.append(("gradient", reading.gradient and f"← {reading.gradient}"))
+        rows.append(("value", reading.value and f"▸ {reading.value}"))
+        rows.append(("gradient", reading.gradient and f"◂ {reading.gradient}"))
     return rows
 
 

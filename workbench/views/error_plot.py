@@ -70,7 +70,7 @@ def error_svg(curves: ErrorCurves, probe: float | None = None) -> str:
         if ends[0] <= tick <= ends[1]
     ]
     parts.append(f'<path class="tolerance" d="M{_LEFT} {height(TOLERANCE):.1f}H{_RIGHT}"/>')
-    if probe is not None:
+    if probe is not None and ends[0] <= probe <= ends[1]:
         at = _across(np.asarray(probe), ends)
         parts.append(f'<path class="probe" d="M{at:.1f} {_WRONG_ROW - 6}V{_BOTTOM}"/>')
     title = f"ULP over {curves.label}"[:30]

@@ -93,7 +93,7 @@ class Outline:
 
 def _call(node: Node) -> tuple[Composite, bool] | None:
     _, composite, forward = node.origin
-    return composite and (composite, forward is not None)
+    return None if composite is None else (composite, forward is not None)
 
 
 def _joined(parts: Sequence[Part], name: str = "") -> Part:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -77,7 +79,7 @@ class Inquiry:
 
     def _compared(self, graph: Graph, order: int) -> Graph:
         if self._variables:
-            curves = curve_graph(graph, self._variables, order, np.shape(self._arguments[0]))  # type: ignore[arg-type]
+            curves = curve_graph(graph, self._variables, order, np.shape(self._arguments[0]))
             return curves.with_outputs(curves.outputs[-self._variables :])
         if order:
             both = backprop(graph)
@@ -91,6 +93,8 @@ class Inquiry:
             return "No backend could be judged against exact.", True
         if not wrong:
             return f"Every backend that ran is within {TOLERANCE} ULP of exact.", False
+        if len(wrong) == len(self.judged) > 1:
+            wrong = ["Every backend"]
         verb = "is" if len(wrong) == 1 else "are"
         return f"{wording.listed(wrong)} {verb} more than {TOLERANCE} ULP from exact.", True
 
@@ -141,11 +145,18 @@ class Inquiry:
 
     @cached_property
     def curves(self) -> ErrorCurves:
+        """The errors over the first variable, or else over the elements of the results."""
         c = self.comparison
-        if self._variables < 2 or c.sample is not None:
+        if not self._variables:
             return error_curves(c)
-        errors = {name: np.fmax.reduce(tree.flatten(c.ulp[name])[0]) for name in self.judged}
-        return ErrorCurves(c.graph.inputs[0].attrs["name"], self._arguments[0], errors)
+        x = self._arguments[0].astype(np.float64)
+        if not x[1:].min() <= x[0] <= x[1:].max():
+            x[0] = np.nan  # a probe far outside the range would squeeze all the rest
+        errors = {name: np.full(len(x), np.nan) for name in self.judged}
+        judged = slice(None) if c.sample is None else c.sample
+        for name, each in errors.items():
+            each[judged] = np.fmax.reduce(tree.flatten(c.ulp[name])[0])
+        return ErrorCurves(c.graph.inputs[0].attrs["name"], x, errors)
 
     def suspects(self, backend: str) -> list[tuple[Suspect, Node | None]]:
         """Each op, the most to blame first, with the user's node whose work it does."""
@@ -157,8 +168,21 @@ class Inquiry:
         if backend not in self._diagnoses:
             graph = self._compared(self._lineage.graph, 0)
             wrt = graph.inputs[: self._variables] or None
-            self._diagnoses[backend] = diagnose_graph(graph, self._arguments, wrt, backend)
+            found = diagnose_graph(graph, self._arguments, wrt, backend)
+            notes = tuple(map(self._with_places, found.notes))
+            explanation = self._with_places(found.explanation)
+            self._diagnoses[backend] = replace(found, explanation=explanation, notes=notes)
         return self._diagnoses[backend]
+
+    def _with_places(self, text: str) -> str:
+        """The points are not the user's own array, so an index into them would mean nothing."""
+        names = [x.attrs["name"] for x in self._lineage.graph.inputs]
+
+        def place(index: re.Match[str]) -> str:
+            pairs = zip(names, self.point(int(index[1])), strict=False)
+            return "at " + ", ".join(f"{name} = {value:.4g}" for name, value in pairs)
+
+        return re.sub(r"at index \[(\d+)\]", place, text) if self._variables else text
 
     def culprit(self, backend: str) -> Verdict:
         if backend not in self.judged or self.comparison.culprit(backend) is None:

@@ -82,7 +82,7 @@ def edit(use: Node, text: str) -> None:
 
 
 def reset(op: str) -> None:
-    if (kernel := _snippet(op)) in _originals:
+    if (kernel := _snippet(op)) and kernel in _originals:
         _register(op, _originals[kernel])
 
 

@@ -34,6 +34,14 @@ class Page(NamedTuple):
     op_at: Mapping[int, str]  # the kernel that a line runs: Cos, going back through Sin
 
 
+def lines_for(page: Page, node: Node | None) -> list[int]:
+    """The lines of a node. A composite's result stands for the whole of it."""
+    call = node.origin.composite if node else None
+    if call is None or call.output is not node:
+        return sorted(page.lines_of.get(node, ())) if node else []
+    return sorted(line for line, owner in page.node_at.items() if owner.origin.composite is call)
+
+
 def plain_page(text: str, library: range = range(0)) -> Page:
     """A page that is tied to no graph."""
     return Page("", text, library, {}, {}, {})

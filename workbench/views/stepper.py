@@ -175,6 +175,12 @@ class Walk:
             return Card(node.label, rows + self._backward_rows(node))
         return Card(node.label, [*rows, _note("No gradient passes through this node.")])
 
+    def folded(self, title: str, result: Node) -> Card:
+        """What comes out of several nodes that are shown as one."""
+        gradient = self._gradient_rows(result, len(self._stepper.moves) - 1)
+        hint = _note("Open it to see the ops inside and their rules.")
+        return Card(title, [self._value_row(result), *gradient, hint])
+
     def _rule(self, node: Node) -> LocalRule:
         return LocalRule(node, self._names, self._stepper.output_name, self._device)
 
@@ -196,7 +202,7 @@ class Walk:
         dy = self._tensors[step.dy].numpy()
         # Outside a where's mask the rule's own numbers are not used, so they are not shown.
         dead = _is_number(dy) and self._is_masked(step)
-        rows = []
+        rows: list[str] = []
         served: set[Node] = set()
         for index, (x, share) in enumerate(zip(node.inputs, step.shares, strict=True)):
             if share is None or len(rows) >= _MOST_LISTED:

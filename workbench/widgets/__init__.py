@@ -2,6 +2,7 @@
 
 from workbench.widgets.bar import FormulaBar, Sliders
 from workbench.widgets.bench import Workbench
+from workbench.widgets.comparison import CompareView
 from workbench.widgets.compose import Composer
 from workbench.widgets.graph import GraphView
 from workbench.widgets.plot import PlotView
@@ -9,6 +10,7 @@ from workbench.widgets.shader import ShaderView
 from workbench.widgets.state import State
 
 __all__ = [
+    "CompareView",
     "Composer",
     "FormulaBar",
     "GraphView",

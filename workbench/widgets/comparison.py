@@ -40,6 +40,7 @@ class CompareView(Inspector):
     >>> view = wb.widgets.CompareView("log(1 + x)", x_range=(1e-6, 1e-3), probe=1e-6)
     >>> view.comparison.culprit("cpu"), view.state.verdict.rewrite
     ('Log', 'log1p(x)')
+    >>> view.close()
     """
 
     _esm = script("comparison.js")
@@ -60,7 +61,7 @@ class CompareView(Inspector):
     @property
     def comparison(self) -> Comparison | None:
         """The comparison on show, as `wb.compare` would return it."""
-        return self._inquiry and self._inquiry.comparison
+        return None if self._inquiry is None else self._inquiry.comparison
 
     def refresh(self, changed: frozenset[str]) -> None:
         state = self.state
@@ -77,8 +78,8 @@ class CompareView(Inspector):
         focus = next(name for name in choices if name in inquiry.judged or name is choices[-1])
         if changed & {*_RERUNS, "ranked"}:
             with state.working("Finding the op at fault"):
-                self.report = self._findings(inquiry, focus)
                 self._blame(inquiry, focus)
+                self.report = self._findings(inquiry, focus)
         self.ops = self._ops(inquiry, focus)
 
     @property
@@ -110,6 +111,8 @@ class CompareView(Inspector):
         if state.graph.reads_values and state.variables:
             notes.append("Only points where Python's `if` goes as it does at the probe are used.")
         found = inquiry.diagnosis(focus) if focus in c.backends else None
+        culprit = inquiry.culprit(focus).reason
+        is_in_bar = not self.shows_status and culprit == state.verdict.reason
         has_worst = focus in inquiry.judged and c.scores[focus].worst is not None
         return {
             "subjects": self._subjects(),
@@ -123,7 +126,7 @@ class CompareView(Inspector):
             "plot": error_svg(inquiry.curves, *state.probe[:1])
             if inquiry.curves.x.size > 1
             else "",
-            "culprit": inquiry.culprit(focus).reason,
+            "culprit": "" if is_in_bar else culprit,
             "rewrites": [
                 {
                     "cells": [

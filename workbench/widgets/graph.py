@@ -11,7 +11,7 @@ from workbench.views.diagram import Diagram, diagram
 from workbench.views.diagram_figure import diagram_figure
 from workbench.views.diagram_svg import Marks, svg
 from workbench.views.folding import Outline, Part
-from workbench.views.stepper import Stepper, Walk
+from workbench.views.stepper import Card, Stepper, Walk
 from workbench.widgets.base import script, styles
 from workbench.widgets.inspector import Inspector
 
@@ -33,6 +33,8 @@ class GraphView(Inspector):
     >>> layer = wb.widgets.GraphView(lambda w, x: wb.sum(x @ w), np.ones((3, 2)), np.ones((5, 3)))
     >>> layer.scene["heading"]
     'The value and its gradient'
+    >>> view.close()
+    >>> layer.close()
     """
 
     _esm = script("graph.js")
@@ -46,7 +48,7 @@ class GraphView(Inspector):
     _shown_step = _END
     _outline: Outline
     _drawn: Diagram
-    _walk: Walk
+    _walk: Walk | None = None
     _marks: Marks
     _opened: frozenset[Part] = frozenset()  # by the user
     _revealed: frozenset[Part] = frozenset()  # for as long as the step or the selection is inside
@@ -57,10 +59,17 @@ class GraphView(Inspector):
             with state.working("Laying out the graph"):
                 self._adopt(Stepper(state.graph))
         assert self._stepper is not None
-        if changed & {"graph", "probe", "parameters"}:
-            with state.working("Running both passes"):
-                self._walk = self._stepper.run(state.arguments, state.backend)
-        moves = self._stepper.moves
+        try:
+            if changed & {"graph", "probe", "parameters"}:
+                self._walk = None
+                with state.working("Running both passes"):
+                    self._walk = self._stepper.run(state.arguments, state.backend)
+        finally:  # a graph that this backend cannot run is still drawn, without numbers
+            self._show(self._stepper, changed)
+
+    def _show(self, stepper: Stepper, changed: frozenset[str]) -> None:
+        state = self.state
+        moves = stepper.moves
         position = min(max(self.step + len(moves) * (self.step < 0), 0), len(moves) - 1)
         before = self._opened | self._revealed
         if self.step != self._shown_step:
@@ -71,7 +80,7 @@ class GraphView(Inspector):
             self._reveal(state.selected)
         if "folds" in changed or before != self._opened | self._revealed:
             self._lay_out()
-        self._draw(self._stepper, position)
+        self._draw(stepper, position)
 
     def _adopt(self, stepper: Stepper) -> None:
         """Another trace of the same ops keeps the step and the open folds."""
@@ -108,14 +117,22 @@ class GraphView(Inspector):
         parts = [box.part for box in drawn.boxes]
         selected = drawn.box_of.get(state.selected)
         self._marks = Marks(
-            {index: walk.reading(part.result, position) for index, part in enumerate(parts)},
+            {n: walk.reading(p.result, position) for n, p in enumerate(parts)} if walk else {},
             selected,
             [drawn.box_of[state.blamed]] if state.blamed in drawn.box_of else [],
             flowing=drawn.box_of[node] if node and phase != "seed" else None,
             flows_backward=phase == "backward",
         )
         follows_step = state.selected is None or state.selected is node
-        card = walk.card(position) if follows_step else walk.summary(state.selected)
+        can_open = selected is not None and bool(parts[selected].children)
+        if walk is None:
+            card = Card(f"It does not run on {state.backend}", [])
+        elif follows_step:
+            card = walk.card(position)
+        elif selected is not None and can_open:
+            card = walk.folded(drawn.boxes[selected].title, state.selected)
+        else:
+            card = walk.summary(state.selected)
         self.scene = {
             "svg": svg(drawn, self._marks),
             "position": position,
@@ -124,7 +141,7 @@ class GraphView(Inspector):
             "heading": card.heading,
             "rows": card.rows,
             "fields": self._fields(),
-            "can_open": selected is not None and bool(parts[selected].children),
+            "can_open": can_open,
             "can_fold": bool(self._opened | self._revealed),
         }
 

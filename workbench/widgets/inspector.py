@@ -17,9 +17,12 @@ class Inspector(View):
     """A view of the state's graph, whose page names each node by its place in that graph."""
 
     def __init__(self, source: Source | State | None = None, /, *args: Any, **options: Any) -> None:
-        if args and (source is None or isinstance(source, State)):
-            raise TypeError("Example arguments go with a function or a formula.")
-        super().__init__(example(source, args) if args else source, **options)
+        if args:
+            if source is None or isinstance(source, State):
+                raise TypeError("Example arguments go with a function or a formula.")
+            subject: Any = example(source, args)
+            source = subject
+        super().__init__(source, **options)
 
     def _place(self, node: Node | None) -> int | None:
         return None if node is None else self.state.graph.nodes.index(node)

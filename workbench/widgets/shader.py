@@ -11,7 +11,7 @@ from workbench.backend.glsl.shaders import ShaderError
 from workbench.core.devices import backends, kernel_set
 from workbench.core.graph import Node
 from workbench.views import kernel_edits
-from workbench.views.source import Compilation, Page, highlighted, plain_page
+from workbench.views.source import Compilation, Page, highlighted, lines_for, plain_page
 from workbench.views.text_figure import text_figure
 from workbench.widgets.base import script, styles
 from workbench.widgets.inspector import Inspector
@@ -32,6 +32,7 @@ class ShaderView(Inspector):
         precise float t0 = wb_sin(x);            // sin(x)
         value = t0;
     ...
+    >>> view.close()
     """
 
     _esm = script("shader.js")
@@ -128,7 +129,7 @@ class ShaderView(Inspector):
                 "can_export": bool(state.variables),
             }
         self.marks = {
-            "selected": sorted(page.lines_of.get(state.selected, ())),
+            "selected": lines_for(page, state.selected),
             "blamed": sorted(page.lines_of.get(state.blamed, ())),
         }
 

@@ -92,8 +92,8 @@ function render({ model, el }) {
   const copy = button("Copy the test", () => copyText(code.textContent, copy));
   const testCase = h("details", {}, h("summary", {}, "The worst point as a pytest case"), code, copy);
   root.append(
-    h("div", { class: "wb-row" }, h("label", {}, "Compare", subject), headline, h("span", { class: "wb-spacer" }), fields),
-    backends, plot, findings, ops, notes, testCase,
+    h("div", { class: "wb-row" }, h("label", {}, "Compare", subject), h("span", { class: "wb-spacer" }), fields),
+    headline, backends, plot, findings, ops, notes, testCase,
   );
 
   watch("report", () => {

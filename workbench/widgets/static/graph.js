@@ -59,7 +59,7 @@ function render({ model, el }) {
   const stage = h("div", { class: "wb-stage", role: "listbox", tabindex: 0, "aria-label": "Graph" });
   const heading = h("strong");
   const rows = h("div", { class: "wb-rules" });
-  const legend = h("span", { class: "wb-legend" }, h("span", {}, "→ value"), h("span", {}, "← gradient"));
+  const legend = h("span", { class: "wb-legend" }, h("span", {}, "▸ value"), h("span", {}, "◂ gradient"));
   const card = h("div", { class: "wb-card", role: "status", "aria-label": "Rule" },
     h("div", { class: "wb-row" }, heading, h("span", { class: "wb-spacer" }), legend), rows);
   root.append(

@@ -1,0 +1,47 @@
+"""Functions to export, and the frames that an export is pasted into."""
+
+import numpy as np
+
+import workbench as wb
+
+# They are evaluated for x, y and z between 0.1 and 0.9, and each parameter at 1.5.
+FORMULAS = [
+    "a sin(x*x) exp(-x^2/8)",
+    "cos(300x) / 300 + tan(y) + asin(x) acos(y) + atan(5z) - atan2(x - 0.5, y)",
+    "sinh(x) cosh(y) + tanh(3z) + asinh(x) + acosh(1 + y) - atanh(z)",
+    "exp2(x) + expm1(y) + log(z) + log1p(x) log2(y) + log10(z) + logaddexp(x, 3y)",
+    "sqrt(x) + rsqrt(y) + cbrt(x - 2) + hypot(x, y) + reciprocal(y) + x^y + (x - 2)^5",
+    "sigmoid(4x - 2) + softplus(y) + erf(x) erfc(y) + gelu(x - y) + silu(y) + elu(x - y)",
+    "abs(x - y) + sign(x - 0.5) y + copysign(x, y - 0.5) + max(x, y) - 2min(x, z) + relu(z - y)",
+    "clamp(x, 0.3, y + 0.3) + smoothstep(0.2, 0.8, y) + mix(x, y, z) + step(x, y) + fract(3z)",
+    "x (floor(7x) + ceil(5x) + trunc(-9x) + round(11x)) + 5x // a + mod(-7x, a) + nextafter(x, 2)",
+    "where(x > 0.5, sqrt(x - 0.5), b x) + (x < y) + (x <= z) + (y >= z) + (x == y) + (x != z)",
+    "x (isnan(sqrt(x - 0.5)) + isinf(1 / floor(2x)) + 2isfinite(log(x - 0.3)) + signbit(x - 0.7))",
+    "x (logicaland(x > y, y > 0.5) + 2logicalor(x > y, y > 0.7) + 4logicalxor(x > y, y > 0.3))",
+    "x stopgradient(x) + logicalnot(x > 0.5) + normalpdf(x) + gaussian(x) + sech2(x)",
+    "oneminussquare(x) + a",
+]
+
+
+def integers(x):
+    n = wb.astype(40 * x - 20, wb.int32)
+    return x * ((n // 3 + n % 7 + (n << 2) + (n >> 1) + n**2) + ((n & 5) | (~n ^ 3)))
+
+
+def torus(x, y, z, radius=1.5):
+    p = wb.stack([x, y, z]) @ np.float32([[0.8, 0.6, 0], [-0.6, 0.8, 0], [0, 0, 1]])
+    ring = wb.linalg.vector_norm(p[np.array([0, 2])]) - radius
+    return wb.linalg.vector_norm(wb.concat([ring[None], p[1:2]])) - 0.4 * wb.max(abs(p) / 9 + 1)
+
+
+FUNCTIONS = [*FORMULAS, integers, torus]
+
+_SHADERTOY = "precision highp float;\nuniform vec3 iResolution;\nuniform float iTime;\n"
+
+
+def whole_shader(target, text, statement="colour = vec4(0.0);"):
+    """A fragment shader with the text pasted in."""
+    version = "330" if target == "glsl330" else "300 es"
+    if target == "shadertoy":
+        text, statement = _SHADERTOY + text, "mainImage(colour, gl_FragCoord.xy);"
+    return f"#version {version}\n{text}\nout vec4 colour;\nvoid main() {{ {statement} }}\n"
