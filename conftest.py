@@ -1,6 +1,7 @@
 """Fixtures for the tests and for the examples in docstrings."""
 
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -35,10 +36,13 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def _isolated_registries(doctest_namespace):
+def _isolated_registries(doctest_namespace, request):
     doctest_namespace.update(wb=wb, np=np)
     with registry.sandbox():
         yield
+        # A bench that an example left open would redraw at every later registration.
+        if isinstance(request.node, pytest.DoctestItem) and "ipywidgets" in sys.modules:
+            sys.modules["ipywidgets"].Widget.close_all()
 
 
 STAGES = [pytest.param(name, marks=pytest.mark.gl) for name in ("glsl-compute", "glsl-fragment")]

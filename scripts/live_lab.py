@@ -88,7 +88,7 @@ class Lab:
 
     def value(self, expression: str, after: str = "") -> Any:
         """An expression's value in the kernel, which must be written as a Python literal."""
-        reply = self.page.evaluate(_EVALUATE, [after, f"repr({expression})"])
+        reply = self.page.evaluate(_EVALUATE, [after, f"repr(({expression}))"])
         if reply["status"] != "ok":
             raise RuntimeError(f"{reply.get('ename')}: {reply.get('evalue')}")
         return ast.literal_eval(ast.literal_eval(reply["data"]["text/plain"]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -31,11 +32,13 @@ class _Sampled(NamedTuple):
     def curve(self, row: int) -> Array:
         return cut(self.x, self.rows[row], [at for at in self.breaks if at.row == row])
 
+    def has_pole(self, row: int) -> bool:
+        return any(at.row == row and at.kind == "pole" for at in self.breaks)
+
     def extent(self, row: int) -> ranges.Range | None:
         y = self.rows[row]
-        has_pole = any(at.row == row and at.kind == "pole" for at in self.breaks)
         has_hole = any(first == last for first, last in runs(~np.isfinite(y)))
-        singular = has_pole or bool(np.isinf(y).any()) or (has_hole and row > 0)
+        singular = self.has_pole(row) or bool(np.isinf(y).any()) or (has_hole and row > 0)
         return ranges.extent(y, singular, trimmed=0.25 if row else 0.1)
 
 
@@ -68,9 +71,10 @@ def curve_scene(
     """The first sampler's function is the subject, and the rest are overlays."""
     sampled = [_sample(sampler, settings) for sampler in samplers]
     main, overlaid = sampled[0], len(samplers) > 1
+    tame = [each for each in sampled if not each.has_pole(0)]
     y_range = settings.y_range or ranges.fit(
         [each.extent(0) for each in sampled],
-        [each.extent(row) for each in sampled for row in range(1, order + 1)],
+        [each.extent(row) for each in tame for row in range(1, order + 1)],
     )
     scene = Scene(settings.x_range, y_range, (samplers[0].subject.variables[0], ""))
 
@@ -88,14 +92,19 @@ def curve_scene(
             series = (index if overlaid else row) % len(SERIES)
             dashed = overlaid or row >= len(SERIES)
             dash = DASHES[1 + (row - 1) % (len(DASHES) - 1)] if row and dashed else ()
-            base = name if name.isidentifier() or not row else f"({name})"
-            add(each, row, base + _PRIMES[row], series, width=1.8 if row else 2.8, dash=dash)
+            add(each, row, _primed(name, row), series, width=1.8 if row else 2.8, dash=dash)
     if part is not None:
         add(_sample(part[1], settings), 0, brief(part[0]), INK, width=5.0, opacity=0.3)
     scene.marks += _marks(main, scene)
     if settings.probe:
         _add_probe(scene, main, settings.probe[0], max(order, 2) if taylor else 0)
     return scene
+
+
+def _primed(name: str, order: int) -> str:
+    if call := re.fullmatch(r"(\w+)(\([^\W\d]\))?", name):
+        return f"{call[1]}{_PRIMES[order]}{call[2] or ''}"
+    return f"({name}){_PRIMES[order]}" if order else name
 
 
 def _add_probe(scene: Scene, main: _Sampled, at: float, degree: int) -> None:

@@ -46,13 +46,16 @@ def _suspects(y: Array) -> list[tuple[float, int]]:
     finite = np.isfinite(y)
     if finite.sum() < 4:
         return []
-    # Beside a lone NaN, as in sin(x)/x, a closer look would find only rounding noise.
-    solid = finite.copy()
-    solid[1:-1] |= np.isnan(y[1:-1]) & finite[:-2] & finite[2:]
-    edges = [(np.inf, int(i)) for i in np.flatnonzero(solid[:-1] != solid[1:])]
     values = np.sort(y[finite])
     low, high = values[len(values) // 20], values[-1 - len(values) // 20]
     height = max(high - low or values[-1] - values[0], 1e-3 * max(abs(low), abs(high)))
+    solid = finite.copy()
+    for i in 1 + np.flatnonzero(np.isnan(y[1:-1]) & finite[:-2] & finite[2:]):
+        # Beside a lone NaN, as in sin(x)/x, a closer look finds only rounding noise, unless the
+        # curve is running away.
+        climb = -np.diff(np.abs(y[i + 1 : i + 8]))
+        solid[i] = not (climb.size and climb[0] > 0.02 * height and (np.diff(climb) < 0).all())
+    edges = [(np.inf, int(i)) for i in np.flatnonzero(solid[:-1] != solid[1:])]
     surprise = _surprise(y)
     around = np.pad(surprise, 3)
     stands_out = (

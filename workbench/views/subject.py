@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
-import math
 import numbers
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.analysis.arguments import variables_and_parameters
 from workbench.core.devices import Array, assuming
 from workbench.core.errors import ShapeError, TracerError
 from workbench.core.graph import CONSTANT, Graph, Node, attrs_key
@@ -124,10 +123,7 @@ def read(source: Source | Subject) -> Subject:
         if name.isidentifier() and any(f.name == name and f.arity == 1 for f in functions()):
             source = f"{name}(x)"
     function = as_function(source)
-    if isinstance(function, Formula):
-        subject = Subject(function, function.variables, dict.fromkeys(function.parameters, 1.0))
-    else:
-        subject = Subject(function, *_arguments(function))
+    subject = Subject(function, *variables_and_parameters(function))
     if not 1 <= len(subject.variables) <= MOST_VARIABLES:
         raise ValueError(
             f"A plot takes a function of 1 to {MOST_VARIABLES} variables, but this one has "
@@ -145,28 +141,6 @@ def signature(graph: Graph) -> Hashable:
         else (node.op, attrs_key(node.attrs), *[index[parent] for parent in node.inputs])
         for node in (*graph.nodes, *graph.outputs)
     )
-
-
-def _arguments(function: Callable[..., Any]) -> tuple[tuple[str, ...], dict[str, float]]:
-    if isinstance(function, np.ufunc):
-        return ("x", "y", "z")[: function.nin], {}
-    try:
-        declared = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        return ("x",), {}
-    positional = [p for p in declared if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    required = [p.name for p in positional if p.default is p.empty]
-    variables = tuple(required or [p.name for p in positional[:1]])
-    if not variables and any(p.kind is p.VAR_POSITIONAL for p in declared):
-        variables = ("x",)
-    defaults: dict[str, float] = {}
-    for p in declared:
-        if p.name in variables or p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY):
-            continue
-        value = 1.0 if p.default is p.empty else p.default
-        if isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value):
-            defaults[p.name] = int(value) if isinstance(value, numbers.Integral) else float(value)
-    return variables, defaults
 
 
 def _with_fixed_parameters(subject: Subject) -> Subject:

@@ -6,7 +6,7 @@ from typing import Any
 
 import traitlets
 
-from workbench.core.devices import backends
+from workbench.core.devices import backend_table
 from workbench.widgets.base import View, script, styles
 
 
@@ -41,7 +41,8 @@ class FormulaBar(View):
             and [state.formula[: state.typo[0]], state.formula[slice(*state.typo)]],
             "verdict": state.verdict._asdict(),
             "backend": state.backend,
-            "backends": self.shown.get("backends") or backends(),
+            # All of them: choosing one that cannot run here says what to install.
+            "backends": list(backend_table),
             "can_undo": state.has_typo or bool(state.history.past),
             "can_redo": bool(state.history.future),
         }
@@ -101,5 +102,10 @@ class Sliders(View):
         given = settings.get("parameters", {})
         self.parameters = {name: v for name, v in given.items() if name in self.parameters}
 
-    def on_ends(self, name: str, ends: list[float]) -> None:
-        self.ranges = {name: ends}
+    def on_end(self, name: str, side: int, end: float) -> None:
+        """Move one end. Past the other, it takes that one along: people type them in any order."""
+        lo, hi = self.ranges[name]
+        if side == 0:
+            self.ranges = {name: (end, hi if end < hi else end + (hi - lo))}
+        else:
+            self.ranges = {name: (lo if lo < end else end - (hi - lo), end)}

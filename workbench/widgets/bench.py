@@ -9,10 +9,12 @@ import ipywidgets
 import traitlets
 from matplotlib.figure import Figure
 
+from workbench.views.kernel_edits import edited_ops
 from workbench.views.subject import Source
 from workbench.widgets.bar import FormulaBar, Sliders
 from workbench.widgets.base import Bound, View
 from workbench.widgets.code import python_code
+from workbench.widgets.comparison import CompareView
 from workbench.widgets.compose import Composer
 from workbench.widgets.graph import GraphView
 from workbench.widgets.plot import PlotView
@@ -23,6 +25,7 @@ _TABS: dict[str, Callable[..., View]] = {
     "Plot": PlotView,
     "Graph": GraphView,
     "Shader": ShaderView,
+    "Compare": CompareView,
 }
 
 
@@ -61,8 +64,10 @@ class Workbench(Bound, ipywidgets.VBox):
         )
         self._tabs.observe(self._tab_clicked, "selected_index")
         controls = [part(state, shows_status=False) for part in (Sliders, Composer)]
-        self.children = [FormulaBar(state), *controls, self._tabs]
+        self.children = self._fixtures = (FormulaBar(state), *controls, self._tabs)
         self._parts = [*self.children, *self.views.values(), self._tabs.layout]
+        state.listen(self._state_changed)
+        self._show_tab()
         self.add_class("wb-bench")
 
     def snapshot(self) -> Figure:
@@ -97,15 +102,23 @@ class Workbench(Bound, ipywidgets.VBox):
         if change.new is not None:
             self.tab = list(_TABS)[change.new]
 
+    def _state_changed(self, changed: frozenset[str]) -> None:
+        if "graph" in changed:
+            self._show_tab()
+
     @traitlets.observe("tab")
-    def _show_tab(self, change: Any) -> None:
+    def _show_tab(self, change: Any = None) -> None:
         if self._parts:
             with self.state.changing():
                 self._tabs.selected_index = list(_TABS).index(self.tab)
+                # Beneath an edited kernel, the plot shows what the edit does.
+                beneath = [self.views["Plot"]] if self.tab == "Shader" and edited_ops() else []
+                self.children = (*self._fixtures, *beneath)
                 for name, view in self.views.items():
-                    view.active = name == self.tab
+                    view.active = name == self.tab or view in beneath
 
     def _release(self) -> None:
+        self.state.unlisten(self._state_changed)
         for part in self._parts:
             part.close()
         self._parts = []

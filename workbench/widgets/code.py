@@ -6,7 +6,9 @@ import inspect
 import textwrap
 from typing import Any
 
+from workbench.core.registry import kernel_func
 from workbench.formulas import FormulaError, formula, from_graph
+from workbench.views.kernel_edits import edited_ops
 from workbench.views.ranges import slider_range
 from workbench.views.subject import Subject
 from workbench.widgets.settable import DEFAULT_RANGE
@@ -28,10 +30,8 @@ def python_code(state: State) -> str:
     settings: dict[str, Any] = {"backend": state.backend, "order": state.order}
     if state.parameters:
         settings["parameters"] = state.parameters
-        defaults = {n: v for s in (*state.overlaid, state.subject) for n, v in s.defaults.items()}
-        usual = {name: slider_range(1.0) for name in defaults}
-        if ranges := {n: ends for n, ends in state.ranges.items() if ends != usual[n]}:
-            settings["ranges"] = ranges
+        if subject != repr(state.text) or set(state.ranges.values()) != {slider_range(1.0)}:
+            settings["ranges"] = state.ranges
     settings["probe"] = state.probe
     settings |= {n: getattr(state, n) for n, v in _DEFAULTS.items() if getattr(state, n) != v}
     arguments = [subject, *(f"{name}={value!r}" for name, value in settings.items())]
@@ -40,7 +40,18 @@ def python_code(state: State) -> str:
     call = "w = wb.Workbench(\n" + "".join(f"    {each},\n" for each in arguments) + ")\n"
     if state.span and subject == repr(state.text):
         call += f"w.state.select_span({state.span})\n"
-    return "\n\n".join(["import workbench as wb", *definitions, f"{call}w\n"])
+    edits = [_kernel_edit(op) for op in edited_ops()]
+    imports = "from dataclasses import replace\n\n" * bool(edits) + "import workbench as wb"
+    return "\n\n".join([imports, *edits, *definitions, f"{call}w\n"])
+
+
+def _kernel_edit(op: str) -> str:
+    snippet = kernel_func(op, "glsl").op_snippet  # type: ignore[attr-defined]
+    return (
+        f"kernel = wb.get_kernel({op!r}, 'glsl').kernel_func\n"
+        f"kernel = replace(kernel, op_snippet={snippet!r}, shortcuts={{}})\n"
+        f"wb.register_kernel(wb.KernelConfig({op!r}, 'glsl', kernel))"
+    )
 
 
 def _spelled(subject: Subject, definitions: list[str]) -> str:

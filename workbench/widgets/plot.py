@@ -63,6 +63,7 @@ class PlotView(View):
     def refresh(self, changed: frozenset[str]) -> None:
         state = self.state
         began = time.monotonic()
+        # Announcing work costs two messages, which quick frames are spared.
         slow = self._is_slow or state.backend == "exact"
         with state.working("Plotting") if slow else nullcontext():
             self.scene = self._scene(changed)
@@ -126,7 +127,8 @@ class PlotView(View):
         if found.ok:
             state.blame(None, "The value and the gradient are finite here, run op by op.")
         else:
-            reason = " ".join(filter(None, [found.headline, found.explanation, found.remedy]))
+            where = f" {found.location.code}." if found.location else ""
+            reason = f"{found.headline}{where} {found.explanation} {found.remedy}".strip()
             state.blame(found.node, reason, found.formula or "")
 
     def on_save(self, kind: str) -> None:

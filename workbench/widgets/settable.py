@@ -27,10 +27,12 @@ class Settable(Store):
     order = traitlets.Int(1, help="The highest derivative on the plot.")
     parameters: Any = traitlets.Dict(help="The value of each slider.")
     ranges: Any = traitlets.Dict(help="The ends of each slider.")
-    overlays: Any = traitlets.Any((), help="More functions to draw on the same axes.")
-    x_range: Any = traitlets.Any(DEFAULT_RANGE)
+    overlays: Any = traitlets.TraitType((), help="More functions to draw on the same axes.")
+    x_range: Any = traitlets.TraitType(DEFAULT_RANGE, help="None resets it.")
     y_range: Any = traitlets.Any(None, allow_none=True, help="None fits the range to the curves.")
-    probe: Any = traitlets.Any((), help="The point under study: one number for each variable.")
+    probe: Any = traitlets.TraitType(
+        (), help="The point under study: one number for each variable."
+    )
     taylor = traitlets.Bool(False, help="Whether the probe shows its Taylor polynomial.")
     start: Any = traitlets.Any(None, allow_none=True, help="Where the optimisers set out from.")
     learning_rate = traitlets.Float(0.05)
@@ -70,7 +72,7 @@ class Settable(Store):
 
     @traitlets.validate("overlays")
     def _valid_overlays(self, proposal: Any) -> tuple[Source, ...]:
-        given = proposal.value
+        given = proposal.value or ()
         overlays = (given,) if isinstance(given, str) or callable(given) else tuple(given)
         limits.check("The number of overlays", len(overlays), limits.PLOT_OVERLAYS)
         for subject in map(read, overlays):
@@ -80,16 +82,14 @@ class Settable(Store):
         return overlays
 
     @traitlets.validate("x_range", "y_range")
-    def _valid_range(self, proposal: Any) -> Range | None:
+    def _valid_range(self, proposal: Any) -> Range:
         if proposal.value is None:
-            return DEFAULT_RANGE if proposal.trait.name == "x_range" else None
+            return DEFAULT_RANGE
         return checked_range(proposal.value, proposal.trait.name)
 
     @traitlets.validate("probe", "start")
-    def _valid_point(self, proposal: Any) -> tuple[float, ...] | None:
+    def _valid_point(self, proposal: Any) -> tuple[float, ...]:
         name, point = proposal.trait.name, proposal.value
-        if point is None and name == "start":
-            return None
         point = tuple(point) if hasattr(point, "__len__") else (point,)
         wanted = self.variables[:2] if name == "start" else self.variables
         if len(point) != len(wanted):

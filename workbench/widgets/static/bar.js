@@ -53,7 +53,9 @@ function render({ model, el }) {
   const verdict = h("div", { class: "wb-note wb-row wb-verdict", role: "status" });
 
   const entry = h("div", { class: "wb-entry" }, field, underlay);
-  view.root.append(h("div", { class: "wb-row" }, entry, undo, redo, backend), math, verdict);
+  // Errors stand beside the typeset formula, so that the plot does not jump as one types.
+  const under = h("div", { class: "wb-under" }, math, view.status);
+  view.root.append(h("div", { class: "wb-row" }, entry, undo, redo, backend), under, verdict);
   view.root.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
     if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key)) return;

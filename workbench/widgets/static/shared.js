@@ -27,7 +27,7 @@ export function put(model, name, value) {
  * Settings on their way to Python. `pending` holds them until the kernel has answered the last,
  * so that a view can draw what the hand is doing and ignore answers that are already stale.
  */
-export function steering(model, { listen }, settled = () => {}) {
+export function steering(model, { listen, waiting }, settled = () => {}) {
   let id = null;
   const wheel = {
     pending: {},
@@ -35,11 +35,13 @@ export function steering(model, { listen }, settled = () => {}) {
       id = Math.random().toString(36).slice(2);
       wheel.pending = { ...wheel.pending, ...settings };
       put(model, "request", { id, settings: wheel.pending });
+      waiting(true);
     },
   };
   listen("change:answered", () => {
+    waiting(false);
     if (model.get("answered") !== id) return;
-    wheel.pending = {};
+    [id, wheel.pending] = [null, {}];
     settled();
   });
   return wheel;
@@ -53,17 +55,21 @@ export function brief(value, digits = 4) {
 /** A text field for one number. It commits on Enter or on leaving, and refuses anything else. */
 export function numberField(name, commit, attributes = {}) {
   let shown = "";
+  function submit() {
+    if (field.value === shown) return;
+    const value = Number(field.value.replace("−", "-").trim() || NaN);
+    field.setAttribute("aria-invalid", !Number.isFinite(value));
+    shown = field.value;
+    if (Number.isFinite(value)) commit(value);
+  }
   const field = h("input", {
     type: "text",
     class: "wb-number",
     inputmode: "decimal",
     "aria-label": name,
-    onchange() {
-      const value = Number(field.value.replace("−", "-").trim() || NaN);
-      field.setAttribute("aria-invalid", !Number.isFinite(value));
-      if (Number.isFinite(value)) commit(value);
-      shown = field.value;
-    },
+    onchange: submit,
+    // JupyterLab cancels the `change` that Enter would cause.
+    onkeydown: (event) => event.key === "Enter" && submit(),
     ...attributes,
   });
   field.show = (value) => {
@@ -100,7 +106,9 @@ export async function copyText(text, source) {
  * `watch(names, draw)` draws now and after each change; `dispose` is for `render` to return.
  */
 export function mount(model, el, className) {
-  const root = h("div", { class: `wb ${className}`, "data-lm-suppress-shortcuts": "true" });
+  const root = h("div", { class: `wb ${className}` });
+  // JupyterLab takes Enter, the arrows and letters from any focused element that lacks this.
+  root.addEventListener("focusin", ({ target }) => (target.dataset.lmSuppressShortcuts = "true"));
   const error = h("div", { class: "wb-error", role: "alert" });
   const label = h("span");
   const busy = h("div", { class: "wb-busy", role: "progressbar" }, label);
@@ -121,14 +129,18 @@ export function mount(model, el, className) {
     observer.observe(document.body, { attributeFilter: ["data-jp-theme-name", "class"] });
     cleanups.push(() => observer.disconnect());
   };
-  watch("status", () => {
+  let isWaiting = false;
+  const showStatus = () => {
     const now = model.get("status");
     error.textContent = now.error ?? "";
     error.hidden = !now.error;
     label.textContent = now.busy ?? "";
     busy.setAttribute("aria-label", now.busy || "Working");
-    busy.hidden = !now.busy;
-  });
+    busy.hidden = !now.busy && !isWaiting;
+  };
+  watch("status", showStatus);
+  // An unanswered request shows as progress too: the kernel may be busy with another cell.
+  const waiting = (now) => ((isWaiting = now), showStatus());
   const dispose = () => cleanups.forEach((cleanup) => cleanup());
-  return { root, status, watch, listen, onTheme, cleanups, dispose };
+  return { root, status, watch, listen, onTheme, waiting, cleanups, dispose };
 }

@@ -8,7 +8,6 @@ function render({ model, el }) {
   let sliders = new Map();
 
   function slider(name) {
-    let ends;
     const move = (value) =>
       wheel.set({ parameters: { ...wheel.pending.parameters, [name]: value } });
     const track = h("input", {
@@ -23,14 +22,14 @@ function render({ model, el }) {
     const limits = ["Minimum", "Maximum"].map((word, side) =>
       numberField(
         `${word} of ${name}`,
-        (end) => act(model, "ends", { name, ends: ends.with(side, end) }),
+        (end) => act(model, "end", { name, side, end }),
         { class: "wb-number wb-end", title: `${word} of ${name}` },
       ),
     );
     const label = h("i", { title: name }, name);
     const element = h("div", { class: "wb-slider" }, label, "=", value, limits[0], track, limits[1]);
     element.show = (row) => {
-      ends = row.ends;
+      const { ends } = row;
       const now = wheel.pending.parameters?.[name] ?? row.value;
       const step = row.whole ? 1 : 10 ** Math.floor(Math.log10((ends[1] - ends[0]) / LEAST_STEPS));
       Object.assign(track, { min: ends[0], max: ends[1], step: step.toPrecision(1) });

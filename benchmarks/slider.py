@@ -1,0 +1,103 @@
+"""Times a slider's key press to new pixels in JupyterLab, beside `ipywidgets.interact`.
+
+    python -m benchmarks.slider
+
+Both draw a sin(x²) exp(-x²/8) and its derivative, at the same points and the same size. The peer
+is given the derivative in closed form. The run fails if a ratio is above 0.2.
+"""
+
+from __future__ import annotations
+
+import statistics
+import sys
+
+from scripts.live_lab import live_lab
+
+TARGET = 0.2
+ROUNDS, PRESSES = 5, 8
+
+CELL = """
+%matplotlib inline
+import matplotlib.pyplot as plt
+
+w = wb.Workbench("a sin(x^2) exp(-x^2/8)")
+display(w)
+x = w.views["Plot"].scene.lines[0].points[:, 0]
+
+def curves(a):
+    envelope = a * np.exp(-x**2 / 8)
+    return envelope * np.sin(x**2), envelope * (2 * x * np.cos(x**2) - x / 4 * np.sin(x**2))
+
+for line, wanted in zip(w.views["Plot"].scene.lines, curves(1.0)):
+    np.testing.assert_allclose(line.points[:, 1], wanted, atol=1e-5)
+
+@ipywidgets.interact(a=(-5.0, 5.0, 0.01))
+def peer(a=1.0):
+    figure, ax = plt.subplots(figsize=(8, 4))
+    for y, label in zip(curves(a), ["f", "f′"]):
+        ax.plot(x, y, label=label)
+    ax.set(xlim=(-6, 6), ylim=(-3, 3))
+    ax.legend(loc="upper right")
+    plt.show()
+"""
+
+# From the key's event to the end of the first frame that has other pixels.
+ARM = """(selector) => {
+  const look = () => {
+    const shown = document.querySelector(selector);
+    if (shown?.tagName !== "CANVAS") return shown?.complete ? shown.src : null;
+    const x = Math.floor(shown.width * 0.35);
+    return shown.getContext("2d").getImageData(x, 0, 1, shown.height).data.join();
+  };
+  const afterFrame = () => new Promise((done) => requestAnimationFrame(() => {
+    const channel = new MessageChannel();
+    channel.port1.onmessage = done;
+    channel.port2.postMessage(0);
+  }));
+  const before = look();
+  window.elapsed = new Promise((done) => {
+    addEventListener("keydown", async ({ timeStamp }) => {
+      do await afterFrame();
+      while ([before, null].includes(look()));
+      done(performance.now() - timeStamp);
+    }, { once: true, capture: true });
+  });
+}"""
+
+
+def main() -> int:
+    with live_lab(height=1500) as lab:
+        page, out = lab.page, lab.run(CELL)
+        ours = out.get_by_role("slider", name="a", exact=True), ".wb-plot canvas"
+        peer = out.locator(".widget-interact .noUi-handle"), ".widget-interact img"
+        contenders = {"interact": peer} | {
+            name: ours for name in lab.value("wb.backends()") if name in ("cpu", "glsl")
+        }
+        times: dict[str, list[float]] = {name: [] for name in contenders}
+        for _ in range(ROUNDS):
+            for name, (slider, picture) in contenders.items():
+                if name != "interact":
+                    lab.execute(f"w.backend = {name!r}")
+                page.locator(picture).wait_for()
+                slider.focus()
+                for press in range(-2, PRESSES):
+                    page.wait_for_timeout(150)
+                    page.evaluate(ARM, picture)
+                    page.keyboard.press("PageUp" if press % 2 else "PageDown")
+                    elapsed = page.evaluate("window.elapsed")
+                    times[name] += [elapsed] if press >= 0 else []
+        if problems := lab.errors_on_show() + lab.take_problems():
+            raise RuntimeError(problems)
+
+    medians = {name: statistics.median(samples) for name, samples in times.items()}
+    print("| plot | median, ms | 90th percentile, ms | ratio of medians |\n|---|---|---|---|")
+    for name, median in medians.items():
+        label = "`interact`, inline matplotlib" if name == "interact" else f"workbench, `{name}`"
+        slow = statistics.quantiles(times[name], n=10)[-1]
+        print(f"| {label} | {median:.0f} | {slow:.0f} | {median / medians['interact']:.2f} |")
+    peer_time = medians.pop("interact")
+    return int(max(medians.values()) > TARGET * peer_time)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
