@@ -203,3 +203,14 @@ def test_storage_that_dies_in_a_cycle_can_be_used_again(stage):
         assert (cycle[0] + 1).tolist() == [n + 1] * 77
         del cycle
         gc.collect()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_large_work_that_reads_four_elements_at_a_time(stage, dtype):
+    a, b = (RNG.integers(-3, 4, (2, rows, 1100)).astype(dtype) for rows in (130, 3))
+
+    def f(xp, a, b):
+        return a @ b.mT, xp.sum(a, axis=2), xp.max(a * a - a, axis=2), xp.any(a > 2, axis=2)
+
+    for got, expected in zip(wb.jit(f)(wb, a, b), f(np, a, b), strict=True):
+        np.testing.assert_array_equal(got, expected)

@@ -59,8 +59,8 @@ def backprop(graph: Graph, wrt: Collection[Node] | None = None) -> Backprop:
             return [values[output] for output in graph.outputs]
 
         def observe(entry: Entry, dy: Cotangent, shares: Sequence[Cotangent | None]) -> None:
-            zeroed = tuple(share and node_for(share.zeroed()) for share in shares)
-            raw = tuple(share and node_for(share.value) for share in shares)
+            zeroed = tuple(node_for(share.zeroed()) if share else None for share in shares)
+            raw = tuple(node_for(share.value) if share else None for share in shares)
             steps.append(
                 Step(node_for(entry[4]), node_for(dy.zeroed()), node_for(dy.value), zeroed, raw)
             )

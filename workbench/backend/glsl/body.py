@@ -13,7 +13,7 @@ import numpy as np
 from workbench.backend.glsl import library
 from workbench.backend.glsl.lowering import lower
 from workbench.backend.glsl.naming import Namer, comment
-from workbench.backend.glsl.values import Given, Mapped, Number, Pass, Value
+from workbench.backend.glsl.values import VECTOR_NAMES, Given, Mapped, Number, Pass, Value
 from workbench.core.graph import Graph
 from workbench.core.origin import Span
 
@@ -42,6 +42,12 @@ def spelled(number: Number) -> str:
     else:
         text = "wb_nan()" if math.isnan(value) else f"{'-' * (value < 0)}wb_infinity()"
     return f"({text})" if text.startswith("-") else text
+
+
+def four_by_one(value: Value, name: str, one: str) -> str:
+    vector = VECTOR_NAMES[value.type]
+    reads = ", ".join(f"{one}(i + {lane})" for lane in range(4))
+    return f"{vector} {name}(int i) {{ return {vector}({reads}); }}"
 
 
 def _note(value: Value) -> str:
@@ -107,6 +113,7 @@ class Writer:
         self.accessors: list[Line] = []
         self.uniforms: dict[str, Value] = {}
         self.fetched: dict[Value, str] = {}  # stored values read at any index, and by what function
+        self.fours: dict[Value, str] = {}  # values read four at a time, and by what function
 
     def name(self, value: Value) -> str:
         """The identifier of a value from outside the shader."""
@@ -202,9 +209,20 @@ class Writer:
         assert isinstance(value, Pass)
         body = library.calling_builtins(value.body) if self._native else value.body
         actual = dict(zip(value.names, map(self._accessor, value.inputs), strict=True))
+        for name, x in zip(value.names, value.inputs, strict=True):
+            if f"{name}_four(" in body:
+                actual[f"{name}_four"] = self._four(x)
         body = re.sub(r"\b(\w+)(?=\()", lambda call: actual.get(call[0], call[0]), body)
         lines = [Line(f"    {text}", value, n) for n, text in enumerate(body.splitlines(), 1)]
         return self._define("pass", value, lines)
+
+    def _four(self, value: Value) -> str:
+        """A function from an index that four divides to the four elements from there on."""
+        if value not in self.fours:
+            self.fours[value] = name = self._namer.name(f"{self._accessor(value)}_four")
+            if value not in self.fetched:
+                self.accessors += [Line(four_by_one(value, name, self._accessor(value))), Line("")]
+        return self.fours[value]
 
     def _accessor(self, value: Value) -> str:
         """A function from an index to that element. Fusion bounds how deep these nest."""

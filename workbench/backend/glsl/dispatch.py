@@ -104,7 +104,7 @@ class Runner:
         return data.converted(self._context, self._on_textures)
 
     def run(self, inputs: Sequence[Any]) -> list[Any]:
-        slots = [*inputs, *self._rest]
+        slots: list[Any] = [*inputs, *self._rest]
         for slot in self._stored_inputs:
             slots[slot] = self._stored(slots[slot])
         for dispatch in self._dispatches:

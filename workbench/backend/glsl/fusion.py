@@ -37,10 +37,12 @@ class Fusion:
         self._bindings = bindings
         self._free = _free_values(order, fuse)
         # A free result still needs a shader to write it down.
-        copies = {y: _copy(y) for y in outputs if y in self._free and isinstance(y, Mapped | Pass)}
+        copies: dict[Value, Value] = {
+            y: _copy(y) for y in outputs if y in self._free and isinstance(y, Mapped | Pass)
+        }
         self.outputs = [copies.get(y, y) for y in outputs]
         self._kept = set(self.outputs)
-        computed = [
+        computed: list[Value] = [
             value
             for value in [*order, *copies.values()]
             if isinstance(value, Mapped | Pass) and value not in self._free
@@ -89,6 +91,7 @@ class Fusion:
             if not isinstance(value, Mapped) or value.loops or value in self._kept:
                 continue
             first, *others = readers[value]
+            root: Value
             reader: Value
             if isinstance(first, Pass) and first.reads_once and not first.view and not others:
                 root, reader = value, first

@@ -4,8 +4,6 @@ from functools import lru_cache
 
 GROUP_SIZE = 64
 GROUPS_PER_ROW = 32768
-_TILE = 64  # llvmpipe's; a texture this narrow keeps each tile together in memory
-_TALLEST = 4096
 
 
 def group_counts(size: int) -> tuple[int, int]:
@@ -15,9 +13,9 @@ def group_counts(size: int) -> tuple[int, int]:
 
 @lru_cache(maxsize=256)
 def texture_shape(size: int) -> tuple[int, int]:
-    """The width, a power of two, and the height. A pixel holds four elements."""
+    """Nearly square: the width, a power of two, and the height. A pixel holds four elements."""
     pixels, width = -(-size // 4), 1
-    while width * width < pixels and (width < _TILE or width * _TALLEST < pixels):
+    while width * width < pixels:
         width *= 2
     return width, -(-pixels // width)
 

@@ -9,12 +9,14 @@ import numpy as np
 from workbench.backend.glsl import library
 from workbench.backend.glsl.backend import kernel
 from workbench.backend.glsl.indexing import broadcast, split_at, transposed
-from workbench.backend.glsl.values import Number, Pass, Value
+from workbench.backend.glsl.values import VECTOR_NAMES, Number, Pass, Value
 from workbench.core.shapes import Shape, with_axis
 
 _REDUCE_BLOCK = 64
 _SCAN_BLOCK = 16
 _PRODUCT_BLOCK = 1024
+# A texture gives four elements for the price of one. They are folded in the same order.
+_BY_FOURS_FROM_READS = 1 << 18
 # By op and type: what to start from, and how to fold b into a.
 _FOLDS = {
     ("Sum", "float"): ("0.0", "a + b"),
@@ -33,7 +35,9 @@ _FOLDS = {
 def typed_body(name: str, like: Value, **fields: Any) -> str:
     """A template of shaders/kernels, for the element type of a value."""
     precise = "precise " if like.type == "float" else ""
-    return library.template(f"kernels/{name}", type=like.type, precise=precise, **fields)
+    return library.template(
+        f"kernels/{name}", type=like.type, vector=VECTOR_NAMES[like.type], precise=precise, **fields
+    )
 
 
 def _fold_body(name: str, op: str, x: Value, axis: int, block: int) -> tuple[str, int]:
@@ -45,7 +49,9 @@ def _fold_body(name: str, op: str, x: Value, axis: int, block: int) -> tuple[str
 
 
 def _fold_blocks(op: str, x: Value, axis: int, block: int) -> Value:
-    body, blocks = _fold_body("reduce", op, x, axis, block)
+    length, inner = split_at(x.shape, axis)
+    by_fours = inner == 1 and length % 4 == 0 and x.size >= _BY_FOURS_FROM_READS
+    body, blocks = _fold_body("reduce_fours" if by_fours else "reduce", op, x, axis, block)
     shape = with_axis(x.shape, axis, blocks)
     return Pass(body, shape, x.dtype, {"x": x}, loops=block, reads_once=True)
 
@@ -86,6 +92,12 @@ kernel("Cumsum", partial(_scan, "Sum"))
 kernel("Cumprod", partial(_scan, "Prod"))
 
 
+def _stored(x: Value) -> Value:
+    """x with its elements side by side in memory."""
+    is_view = isinstance(x.base, Pass) and x.base.view
+    return Pass("return x(i);", x.shape, x.dtype, {"x": x}) if is_view else x
+
+
 def _matmul(a: Value, b: Value) -> Value:
     (rows, depth), columns = a.shape[-2:], b.shape[-1]
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
@@ -93,9 +105,13 @@ def _matmul(a: Value, b: Value) -> Value:
         return broadcast(Number(0, a.dtype), (*batch, rows, columns))
     block = min(depth, _PRODUCT_BLOCK)
     blocks = math.ceil(depth / block)
-    body = typed_body(
-        "matmul", a, rows=rows, columns=columns, depth=depth, block=block, blocks=blocks
-    )
+    by_fours = depth % 4 == 0 and math.prod(batch) * rows * columns * depth >= _BY_FOURS_FROM_READS
+    by_fours &= a.shape[:-2] == b.shape[:-2]
+    if by_fours:
+        a, b = _stored(a), _stored(transposed(b, [*range(len(batch)), len(batch) + 1, len(batch)]))
+    sizes = {"rows": rows, "columns": columns, "depth": depth, "block": block, "blocks": blocks}
+    body = typed_body("product_place", a, **sizes)
+    body += typed_body("product_fours" if by_fours else "product", a, **sizes)
     inputs = {"a": broadcast(a, batch + a.shape[-2:]), "b": broadcast(b, batch + b.shape[-2:])}
     shares = Pass(body, (math.prod(batch), blocks, rows * columns), a.dtype, inputs, loops=block)
     return fold_axis("Sum", shares, 1)

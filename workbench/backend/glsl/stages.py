@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from workbench.backend.glsl import library
-from workbench.backend.glsl.body import Line, Writer
+from workbench.backend.glsl.body import Line, Writer, four_by_one
 from workbench.backend.glsl.fusion import Fusion, Group
 from workbench.backend.glsl.layout import GROUP_SIZE, GROUPS_PER_ROW, texture_shape
 from workbench.backend.glsl.naming import Namer, comment
-from workbench.backend.glsl.values import Number, Value
+from workbench.backend.glsl.values import MAX_LOOPS, VECTOR_NAMES, Number, Value
 from workbench.core.origin import Span
 
 COMPUTE, FRAGMENT = "compute", "fragment"
@@ -44,6 +44,7 @@ class _Parts:
         self.namer = namer = Namer(_OWN_NAMES)
         self.writer = writer = Writer(namer, fusion.is_computed_by_reader, native=native)
         self.size = group.members[0].size
+        self.may_exhaust_loops = any(member.loops == MAX_LOOPS for member in group.members)
         self.taken: dict[Value, str] = {}  # stored values that are read at the shader's own element
 
         def take(value: Value) -> str | None:
@@ -101,6 +102,8 @@ def _compute(parts: _Parts) -> tuple[list[str], list[str]]:
         )
     for x, function in parts.writer.fetched.items():
         declarations.append(f"{x.type} {function}(int i) {{ return {load(x)}; }}")
+        if x in parts.writer.fours:
+            declarations.append(four_by_one(x, parts.writer.fours[x], function))
     stores = [
         f"{parts.data[y]}[i] = {f'uint({name})' if y.type == 'bool' else name};"
         for y, name in parts.results.items()
@@ -117,10 +120,15 @@ def _fragment(parts: _Parts) -> tuple[list[str], list[str]]:
     ]
     for x, function in parts.writer.fetched.items():
         width = texture_shape(x.size)[0]
+        pixel = f"ivec2((i >> 2) & {width - 1}, i >> {width.bit_length() + 1})"
+        fetch = f"texelFetch({data[x]}, {pixel}, 0)"
+        if x in parts.writer.fours:
+            vector = VECTOR_NAMES[x.type]
+            four = f"{_FROM_BITS[x.type] if x.type == 'float' else vector}({fetch})"
+            declarations.append(f"{vector} {parts.writer.fours[x]}(int i) {{ return {four}; }}")
         declarations += [
             f"{x.type} {function}(int i) {{",
-            f"    ivec2 pixel = ivec2((i >> 2) & {width - 1}, i >> {width.bit_length() + 1});",
-            f"    uvec4 four = texelFetch({data[x]}, pixel, 0);",
+            f"    uvec4 four = {fetch};",
             "    uvec2 two = (i & 2) != 0 ? four.zw : four.xy;",
             f"    return {_FROM_BITS[x.type]}((i & 1) != 0 ? two.y : two.x);",
             "}",
@@ -137,7 +145,8 @@ def _fragment(parts: _Parts) -> tuple[list[str], list[str]]:
         return parts.call(f"min(first + {lane}, count - 1)", arguments)
 
     bits = {texels[y]: f"{_TO_BITS[y.type]}({name})" for y, name in parts.results.items()}
-    if parts.size >= _UNROLL_FROM_SIZE and len(parts.evaluate) <= _UNROLL_UP_TO_LINES:
+    worth_it = parts.size >= _UNROLL_FROM_SIZE and len(parts.evaluate) <= _UNROLL_UP_TO_LINES
+    if worth_it or parts.may_exhaust_loops:
         for lane, component in enumerate("xyzw"):
             main += [call(lane, component), *(f"{t}.{component} = {b};" for t, b in bits.items())]
     else:

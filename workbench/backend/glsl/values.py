@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from workbench.core.graph import Node
 
 TYPE_NAMES = {dtypes.FLOAT32: "float", dtypes.INT32: "int", dtypes.BOOL: "bool"}
+VECTOR_NAMES = {"float": "vec4", "int": "ivec4", "bool": "bvec4"}
 # llvmpipe ends all loops in silence after 65,535 iterations, which 16 elements may share.
 MAX_LOOPS = 2048
 # OpenGL promises only 8 storage blocks, and the result takes one.
@@ -95,6 +96,7 @@ class Pass(Value):
 
     The body reads an input by calling its name with a flat, row-major index. A kernel gets its
     op's inputs, each with a `shape`, `size` and `dtype`, and returns a pass, which may read others.
+    Where four divides an index, `x_four(index)` gives a vector of four elements of `x`.
 
     loops: the most loop iterations that one element takes, at most 2,048.
     reads_once: no input element is read twice, so elementwise work may be fused into the reads.

@@ -4,9 +4,4 @@ int row = i / $columns % $rows;
 int start = i / $columns / $rows % $blocks * $block;
 int batch = i / $columns / $rows / $blocks;
 int left = (batch * $rows + row) * $depth + start;
-int right = (batch * $depth + start) * $columns + column;
 $precise$type total = $type(0);
-for (int k = 0; k < min($block, $depth - start); k++) {
-    total += a(left + k) * b(right + k * $columns);
-}
-return total;
