@@ -21,7 +21,7 @@ from workbench.api import (
     vjp,
     vmap,
 )
-from workbench.backend import exact as _exact
+from workbench.backend import exact as _exact  # noqa: F401
 from workbench.backend.glsl import ShaderError
 from workbench.core import hooks
 from workbench.core.devices import backends, set_backend, use_backend
@@ -44,9 +44,64 @@ from workbench.core.tensor import Tensor
 from workbench.core.tree import tree_map
 from workbench.formulas import Formula, FormulaError, formula
 from workbench.ops import *  # noqa: F403
-from workbench.ops.inspection import NamespaceInfo as __array_namespace_info__
+from workbench.ops.inspection import NamespaceInfo as __array_namespace_info__  # noqa: F401
 
 __array_api_version__ = "2024.12"
+
+__all__ = [
+    "BackendError",
+    "DTypeError",
+    "Formula",
+    "FormulaError",
+    "GradConfig",
+    "Graph",
+    "KernelConfig",
+    "LimitError",
+    "OpConfig",
+    "ShaderError",
+    "ShapeError",
+    "Tensor",
+    "TracerError",
+    "Workbench",
+    "apply",
+    "backends",
+    "check_grad",
+    "compare",
+    "cpu",
+    "define_op",
+    "derivative",
+    "diagnose",
+    "doctor",
+    "export_glsl",
+    "formula",
+    "get_gradient",
+    "get_kernel",
+    "glsl",
+    "grad",
+    "hessian",
+    "jacobian",
+    "jit",
+    "jvp",
+    "kernels",
+    "linalg",
+    "nn",
+    "plot",
+    "random",
+    "register_gradient",
+    "register_kernel",
+    "register_op",
+    "set_backend",
+    "shader_source",
+    "sweep",
+    "trace",
+    "tree_map",
+    "use_backend",
+    "value_and_grad",
+    "vjp",
+    "vmap",
+    "widgets",
+]
+__all__ += vars(ops)["__all__"]
 
 # These load on first use, which keeps `import workbench` quick. Name: module.
 _LAZY = {
@@ -62,28 +117,17 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
-    from workbench import widgets as widgets
-    from workbench.analysis.check_grad import check_grad as check_grad
-    from workbench.analysis.compare import compare as compare
-    from workbench.analysis.diagnose import diagnose as diagnose
-    from workbench.analysis.export import export_glsl as export_glsl
-    from workbench.analysis.doctor import doctor as doctor
-    from workbench.analysis.shaders import shader_source as shader_source
-    from workbench.analysis.sweep import sweep as sweep
-    from workbench.views.figures import plot as plot
-    from workbench.widgets import Workbench as Workbench
+    from workbench import widgets
+    from workbench.analysis.check_grad import check_grad
+    from workbench.analysis.compare import compare
+    from workbench.analysis.diagnose import diagnose
+    from workbench.analysis.doctor import doctor
+    from workbench.analysis.export import export_glsl
+    from workbench.analysis.shaders import shader_source
+    from workbench.analysis.sweep import sweep
+    from workbench.views.figures import plot
+    from workbench.widgets import Workbench
 else:
-    __all__ = [
-        *("Tensor", "Graph", "tree_map", "apply", "backends", "set_backend", "use_backend"),
-        *("BackendError", "DTypeError", "LimitError", "ShapeError", "TracerError"),
-        *("GradConfig", "KernelConfig", "OpConfig", "get_gradient", "get_kernel", "kernels"),
-        *("register_gradient", "register_kernel", "register_op"),
-        *("derivative", "grad", "hessian", "jacobian", "jit", "jvp", "trace", "value_and_grad"),
-        *("vjp", "vmap", "define_op", "formula", "Formula", "FormulaError", "ShaderError"),
-        *("cpu", "glsl", "linalg", "nn", "random"),
-        *ops.__all__,
-        *_LAZY,
-    ]
 
     def __getattr__(name: str) -> Any:
         if name == "widgets":

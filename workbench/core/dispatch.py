@@ -48,6 +48,8 @@ def apply(name: str, /, *inputs: TensorLike, **attrs: Any) -> Tensor:
 def apply_binary(name: str, a: Any, b: Any) -> Tensor:
     """`apply` for two inputs. Most are elementwise and already agree; those skip the checks."""
     op = op_table[name]
+    x: Tensor
+    y: Tensor
     if not isinstance(a, Tensor):
         if not (type(a) in _REALS and isinstance(b, Tensor) and b.dtype.kind == "f"):
             return _checked(op, (a, b), {})
