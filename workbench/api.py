@@ -129,7 +129,8 @@ def _inputs(name: str, cpu: Function | None, glsl: str | None) -> tuple[str, ...
         count = 2 if "x" not in words and {"a", "b"} <= words else 1
     if count > 2:
         raise ValueError(
-            f"define_op makes unary and binary ops, but {name} takes {count} inputs. Use wb.register_op."
+            f"define_op makes unary and binary ops, but {name} takes {count} inputs. "
+            "Use wb.register_op."
         )
     return ("x",) if count == 1 else ("a", "b")
 

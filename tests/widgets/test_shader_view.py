@@ -183,5 +183,7 @@ view.edit("Square", "return x * x + 7.0;")
 assert "+ 7.0" in view.source and view.error == "", view.error
 view.export = "shadertoy"
 assert "mainImage" in view.source and view.error == "", view.error
+names = [row["name"] for row in wb.widgets.CompareView(view.state).report["backends"]]
+assert names == ["cpu", "exact"] and view.error == "", view.error
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -312,8 +312,8 @@ def test_the_bundle_has_a_still(bench):
 def test_close_frees_everything():
     before = set(ipywidgets.widgets.widget._instances)
     w = wb.Workbench("a x")
-    for w.tab in w.views:
-        pass
+    for name in w.views:
+        w.tab = name
     references = [weakref.ref(each) for each in (w, w.state, *w.children, *w.views.values())]
     w.close()
     del w

@@ -105,7 +105,7 @@ class Examiner:
         inputs = [self._rounded[x] for x in node.inputs]
         got = evaluate_node(node, [on_host(x, backend) for x in inputs], backend).numpy()
         truth = self._truth[node]
-        inherited = self._any_input(node, [lost.get(x, np.False_) for x in node.inputs], got)
+        inherited = self._any_input(node, [lost.get(x, np.array(False)) for x in node.inputs], got)
         unknown = self._any_input(node, [~self._truth[x].decided for x in node.inputs])
         excused = inherited | unknown | ~truth.decided
         if backend != "cpu" and self._trial.pointwise:

@@ -86,7 +86,7 @@ def check_grad(
     __tracebackhide__ = True  # pytest shows the caller's line
     if operator.index(order) < 1:
         raise ValueError(f"check_grad needs an order of 1 or more, not {order}.")
-    limits.check("The derivative order", order, limits.DERIVATIVE_ORDER)
+    limits.check_order(order)
     graph, inputs = _traced(as_function(f), args, parameters)
     sites = list(_sites(graph, inputs, graph.inputs))
     faults: dict[str, str] = {}

@@ -18,19 +18,24 @@ _MOST_INPUTS = 4
 _LONGEST_CODE = 60
 
 
+def headline(c: Comparison) -> Headline:
+    judged = [name for name in c.backends if name in c.scores]
+    wrong = [name for name in judged if not c.agrees(name)]
+    if not judged:
+        return Headline("No backend could be judged against exact.", True)
+    if not wrong:
+        which = "that ran " if c.failures else ""
+        return Headline(f"Every backend {which}is within {TOLERANCE} ULP of exact.")
+    if len(wrong) == len(judged) > 2:
+        wrong = ["Every backend"]
+    verb = "is" if len(wrong) == 1 else "are"
+    return Headline(f"{wording.listed(wrong)} {verb} more than {TOLERANCE} ULP from exact.", True)
+
+
 def blocks(c: Comparison) -> Iterator[Block]:
     judged = [name for name in c.backends if name in c.scores]
     wrong = [name for name in judged if not c.agrees(name)]
-    if wrong:
-        verb = "is" if len(wrong) == 1 else "are"
-        yield Headline(
-            f"{wording.listed(wrong)} {verb} more than {TOLERANCE} ULP from exact.", True
-        )
-    elif judged:
-        which = "that ran " if c.failures else ""
-        yield Headline(f"Every backend {which}is within {TOLERANCE} ULP of exact.")
-    else:
-        yield Headline("No backend could be judged against exact.", True)
+    yield headline(c)
     if judged:
         yield _scores(c, judged)
     failed: dict[str, list[str]] = {}

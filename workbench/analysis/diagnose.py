@@ -182,7 +182,7 @@ class _Patient:
         value, written = self.value(made)[index], forward_node(made)
         is_backward = written is not made
         # A rule's nodes have the shape of its op, unless they fold a broadcast.
-        aligned = is_elementwise(written) and _fits(made.shape, written.shape)
+        aligned = is_elementwise(written) and shapes.spreads_to(made.shape, written.shape)
         place = (0,) * (len(written.shape) - len(index)) + index
         inputs = [
             np.broadcast_to(self.value(x), written.shape)[place] for x in written.inputs if aligned
@@ -349,11 +349,6 @@ def _turner(node: Node) -> str:
     if node.origin.forward is None:
         return node.label
     return f"The gradient of {forward_node(node).label}"
-
-
-def _fits(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
-    pairs = zip(reversed(small), reversed(large), strict=False)
-    return len(small) <= len(large) and all(a in (1, b) for a, b in pairs)
 
 
 def _covers(root: Node, node: Node) -> bool:

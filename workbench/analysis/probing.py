@@ -12,7 +12,7 @@ from workbench.analysis import differences
 from workbench.analysis.differences import Samples
 from workbench.core.convert import from_host, literal
 from workbench.core.devices import Array, get_backend
-from workbench.core.dtypes import FLOAT32, FLOAT64
+from workbench.core.dtypes import FLOAT32, FLOAT64, DType
 from workbench.core.tensor import Literal, Tensor
 from workbench.transforms.autodiff import vjp
 
@@ -193,7 +193,7 @@ def _directional(probe: Probe, index: int, y: Array, dy: Array, share: Array) ->
     directions *= movable
     steps = differences.relative_steps(x.dtype)
     rises = np.empty((2, len(steps), _DIRECTIONS))
-    precisions = set()
+    precisions: set[DType] = set()
     for side, rung, way in np.ndindex(rises.shape):
         moved = probe.with_input(index, x + (-1) ** side * steps[rung, 0] * directions[way])
         rises[side, rung, way] = np.sum(dy * (moved.astype(FLOAT64) - y), where=kept)

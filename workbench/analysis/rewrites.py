@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +13,9 @@ import numpy as np
 from workbench.analysis import wording
 from workbench.analysis.patterns import Match, matches
 from workbench.analysis.trial import TOLERANCE, bits_lost, worst
-from workbench.core import limits, origin
+from workbench.core import limits
 from workbench.core.devices import Array, assuming
-from workbench.core.graph import CONSTANT, Graph, Node, evaluate_node
+from workbench.core.graph import Graph, Node
 from workbench.core.origin import Source, Span
 from workbench.core.staging import Staging
 from workbench.core.tensor import Tensor
@@ -157,21 +157,13 @@ def _placeholder(found: re.Match[str]) -> str:
 def _applied(graph: Graph, match: Match) -> tuple[Graph, Node]:
     """The graph with the rule's new form in place of the matched node, and that form's node."""
     f = formula(match.rule.new)
-    made: dict[Node, Any] = {}
+
+    def new_form(made: Mapping[Node, Tensor]) -> Tensor:
+        result = f(*(made[match.bindings[name]] for name in f.variables))
+        return broadcast_to(result, match.node.shape)
 
     def rebuilt(*inputs: Tensor) -> list[Tensor]:
-        made.update(zip(graph.inputs, inputs, strict=True))
-        for node in graph.nodes:
-            if node is match.node:
-                result = f(*(made[match.bindings[name]] for name in f.variables))
-                made[node] = (
-                    result if result.shape == node.shape else broadcast_to(result, node.shape)
-                )
-            elif node.op == CONSTANT:
-                made[node] = node.attrs["value"]
-            elif node not in made:
-                with origin.restored(node.origin):
-                    made[node] = evaluate_node(node, [made[x] for x in node.inputs], graph.device)
+        made = graph.replay(inputs, {match.node: new_form})
         return [made[y] for y in (*graph.outputs, match.node)]
 
     both = staged(graph, rebuilt)
@@ -262,7 +254,7 @@ def measured(
 
 def _badness(errors: Array) -> tuple[int, float]:
     # Differences within the ordinary rounding of a few ops are left to the order of the rules.
-    return np.count_nonzero(np.isinf(errors)), bits_lost(np.maximum(errors, 4))
+    return int(np.isinf(errors).sum()), bits_lost(np.maximum(errors, 4))
 
 
 def _helps(before: Array, after: Array) -> bool:

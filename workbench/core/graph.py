@@ -10,7 +10,7 @@ from workbench.core import hooks, tree
 from workbench.core.convert import as_tensor, device_of, move
 from workbench.core.dtypes import DType
 from workbench.core.errors import ShapeError
-from workbench.core.origin import Origin
+from workbench.core.origin import Origin, restored
 from workbench.core.registry import get_op
 from workbench.core.shapes import Shape
 from workbench.core.tensor import Literal, Tensor, TensorLike
@@ -169,6 +169,27 @@ class Graph:
         for node in self.nodes:
             if node.op != INPUT:
                 values[node] = run_node(node, [values[parent] for parent in node.inputs], device)
+        return values
+
+    def replay(
+        self,
+        inputs: Sequence[Tensor],
+        instead: Mapping[Node, Callable[[Mapping[Node, Tensor]], Tensor]] | None = None,
+    ) -> dict[Node, Tensor]:
+        """Every node's value inside another trace, whose nodes get the same origins.
+
+        A node in `instead` is made by that function, from the values so far.
+        """
+        values = dict(zip(self.inputs, inputs, strict=True))
+        for node in self.nodes:
+            if instead and node in instead:
+                values[node] = instead[node](values)
+            elif node.op == CONSTANT:
+                values[node] = node.attrs["value"]
+            elif node.op != INPUT:
+                with restored(node.origin):
+                    operands = [values[parent] for parent in node.inputs]
+                    values[node] = evaluate_node(node, operands, self.device)
         return values
 
     @cached_property

@@ -1,10 +1,13 @@
 """Every limit on what a user may ask for. docs/limits.md explains them."""
 
+import operator
+
 FORMULA_LENGTH = 10_000
 FORMULA_DEPTH = 200
 GRAPH_NODES = 500_000
 DERIVATIVE_ORDER = 8
-PLOT_POINTS = 100_000
+CURVE_POINTS = 1_024  # in one run of a plot of one variable, whatever its range
+FIELD_POINTS = 16_384  # and of two
 PLOT_OVERLAYS = 6
 PLOT_BRANCHES = 64
 RANDOM_NUMBERS = 2**31 - 1
@@ -27,3 +30,9 @@ class LimitError(ValueError):
 def check(what: str, amount: int, limit: int) -> None:
     if amount > limit:
         raise LimitError(f"{what} is {amount:,}; the limit is {limit:,}.")
+
+
+def check_order(order: int) -> None:
+    if operator.index(order) < 0:
+        raise ValueError(f"The derivative order cannot be negative, but it is {order}.")
+    check("The derivative order", order, DERIVATIVE_ORDER)

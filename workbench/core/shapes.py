@@ -24,6 +24,12 @@ def broadcast(op: str, shapes: Sequence[Shape]) -> Shape:
         raise ShapeError(about(op, f"cannot broadcast shapes {listed} together")) from None
 
 
+def spreads_to(small: Shape, large: Shape) -> bool:
+    """Whether an array of one shape can be broadcast to the other."""
+    pairs = zip(reversed(small), reversed(large), strict=False)
+    return len(small) <= len(large) and all(a in (1, b) for a, b in pairs)
+
+
 def integers(values: Any) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
     if isinstance(values, _SEQUENCES) or (type(values) is not int and np.ndim(values) > 0):

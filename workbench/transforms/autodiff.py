@@ -47,7 +47,7 @@ class Recording:
         self.result = tree.unflatten(self.output_structure, self.outputs)
         if has_aux:
             aux = tree.tree_map(lambda x: tape.split(x)[0] if isinstance(x, Tensor) else x, aux)
-        self.aux = aux
+        self.aux: Any = aux
         self._places = [place for _, place in outputs]
         self._entries = tape.entries
 
@@ -236,9 +236,7 @@ def derivative(f: Function, order: int = 1, argnum: int = 0) -> Function:
     >>> wb.derivative(lambda x: x**3, order=2)([1, 2])
     Tensor([ 6., 12.], dtype=float32)
     """
-    if operator.index(order) < 0:
-        raise ValueError(f"The derivative order cannot be negative, but it is {order}.")
-    limits.check("The derivative order", order, limits.DERIVATIVE_ORDER)
+    limits.check_order(order)
 
     @wraps(f, updated=())
     def evaluate(*args: Any, **kwargs: Any) -> Tensor:

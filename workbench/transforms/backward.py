@@ -15,7 +15,7 @@ from workbench.core.convert import as_tensor
 from workbench.core.dispatch import cast
 from workbench.core.errors import DTypeError, ShapeError, about
 from workbench.core.registry import OpConfig, gradient_table
-from workbench.core.shapes import Shape
+from workbench.core.shapes import Shape, spreads_to
 from workbench.core.state import state
 from workbench.core.tensor import Tensor
 from workbench.core.tracing import node_of
@@ -157,15 +157,10 @@ def _fitted(op: OpConfig, share: Cotangent, target: Tensor, output_shape: Shape)
     value, mask = share.value, share.mask
     if value.shape != target.shape:
         spread = output_shape if op.elementwise else value.shape
-        if not (_broadcasts(value.shape, spread) and _broadcasts(target.shape, spread)):
+        if not (spreads_to(value.shape, spread) and spreads_to(target.shape, spread)):
             shapes = f"shape {value.shape} for an input of shape {target.shape}"
             raise ShapeError(about(op.name, f"has a gradient config that gave {shapes}"))
         value = sum_to_shape(broadcast_to(share.zeroed(), spread), target.shape)
         if mask is not None:
             mask = sum_to_shape(cast(broadcast_to(mask, spread), value.dtype), target.shape) != 0
     return Cotangent(cast(value, target.dtype), mask)
-
-
-def _broadcasts(small: Shape, large: Shape) -> bool:
-    pairs = zip(reversed(small), reversed(large), strict=False)
-    return len(small) <= len(large) and all(a in (1, b) for a, b in pairs)

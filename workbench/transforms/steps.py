@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from workbench.core import origin
 from workbench.core.devices import assuming
-from workbench.core.graph import CONSTANT, Graph, Node, evaluate_node
+from workbench.core.graph import Graph, Node
 from workbench.core.staging import Staging
 from workbench.core.state import restores_state
 from workbench.core.tensor import Tensor
@@ -49,13 +48,7 @@ def backprop(graph: Graph, wrt: Collection[Node] | None = None) -> Backprop:
 
         def run_forward(variables: Sequence[Tensor]) -> list[Tensor]:
             values.update(zip(chosen, variables, strict=True))
-            for node in graph.nodes:
-                if node.op == CONSTANT:
-                    values[node] = node.attrs["value"]
-                elif node not in values:
-                    with origin.restored(node.origin):
-                        inputs = [values[parent] for parent in node.inputs]
-                        values[node] = evaluate_node(node, inputs, graph.device)
+            values.update(graph.replay([values[x] for x in graph.inputs]))
             return [values[output] for output in graph.outputs]
 
         def observe(entry: Entry, dy: Cotangent, shares: Sequence[Cotangent | None]) -> None:

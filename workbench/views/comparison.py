@@ -27,6 +27,13 @@ class ErrorCurves(NamedTuple):
     x: Array
     errors: dict[str, Array]  # infinite at a wrong NaN or infinity, NaN where undecided
 
+    def distinct(self) -> dict[str, Array]:
+        """Backends with the very same errors would hide each other, so they share an entry."""
+        groups: dict[bytes, list[str]] = {}
+        for name, errors in self.errors.items():
+            groups.setdefault(errors.tobytes(), []).append(name)
+        return {", ".join(names): self.errors[names[0]] for names in groups.values()}
+
 
 def html(comparison: Comparison) -> str:
     return reports.html(comparison_report.blocks(comparison))
@@ -53,15 +60,11 @@ def error_curves(c: Comparison) -> ErrorCurves:
 def _figure(comparison: Comparison, *, ax: Any = None) -> Any:
     if ax is None:
         ax = ShownFigure(figsize=(7.5, 3.2), layout="constrained").add_subplot()
-    label, x, errors = error_curves(comparison)
+    label, x, errors = curves = error_curves(comparison)
     top = 4 * max(TOLERANCE, *(worst(e[np.isfinite(e)]) for e in errors.values()), 0)
-    # Backends with the very same errors would hide each other, so they share their marks.
-    groups: dict[bytes, list[str]] = {}
-    for name, error in errors.items():
-        groups.setdefault(error.tobytes(), []).append(name)
-    styles = zip(groups.values(), itertools.cycle(SERIES), itertools.cycle(_MARKERS))
-    for row, (names, colour, marker) in enumerate(styles):
-        error, name = errors[names[0]], ", ".join(names)
+    groups = curves.distinct()
+    styles = zip(groups.items(), itertools.cycle(SERIES), itertools.cycle(_MARKERS))
+    for row, ((name, error), colour, marker) in enumerate(styles):
         size = 5 if len(x) < 100 else 2.5
         finite, wrong = np.where(np.isinf(error), np.nan, error), np.isinf(error)
         ax.plot(x, finite, marker, color=colour, markersize=size, alpha=0.7, label=name)

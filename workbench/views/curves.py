@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.core.devices import Array
+from workbench.core.limits import CURVE_POINTS
 from workbench.formulas.errors import brief
 from workbench.views import ranges
 from workbench.views.features import Break, cut, find_breaks, runs
-from workbench.views.sampling import CURVE_POINTS, Sampler
+from workbench.views.sampling import Sampler
 from workbench.views.scene import DASHES, INK, SERIES, Line, Mark, Scene, Settings, number
 
 _SPARE_POINTS = 100  # of a batch: for the probe, and for round numbers that the grid misses

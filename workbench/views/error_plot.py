@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from html import escape
 
 import numpy as np
@@ -76,7 +75,7 @@ def error_svg(curves: ErrorCurves, probe: float | None = None) -> str:
     title = f"ULP over {curves.label}"[:30]
     parts.append(f'<text class="caption" x="2" y="13">{escape(title)}</text>')
     left = 30 + 6.5 * len(title)
-    for index, (names, errors) in enumerate(_distinct(curves)):
+    for index, (names, errors) in enumerate(curves.distinct().items()):
         marker, shown = _MARKERS[index % len(_MARKERS)], _worth_drawing(curves.x, errors)
         places = zip(_across(curves.x[shown], ends), height(errors[shown]), strict=True)
         marks = "".join(f"M{x:.1f} {y:.1f}{marker}" for x, y in [(left, 9), *places])
@@ -88,15 +87,6 @@ def error_svg(curves: ErrorCurves, probe: float | None = None) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {_HEIGHT}" role="img" '
         f'aria-label="Error of each backend in {escape(title)}">{"".join(parts)}</svg>'
     )
-
-
-def _distinct(curves: ErrorCurves) -> Iterator[tuple[str, Array]]:
-    """Backends with the very same errors would hide each other, so they share their marks."""
-    groups: dict[bytes, list[str]] = {}
-    for name, errors in curves.errors.items():
-        groups.setdefault(errors.tobytes(), []).append(name)
-    for names in groups.values():
-        yield ", ".join(names), curves.errors[names[0]]
 
 
 def _worth_drawing(x: Array, errors: Array) -> Array:

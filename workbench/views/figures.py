@@ -52,9 +52,7 @@ def plot(
     subjects = [read(each) for each in (f if isinstance(f, list | tuple) else [f])]  # type: ignore[arg-type]
     if not subjects or (len(subjects) > 1 and any(len(s.variables) > 1 for s in subjects)):
         raise ValueError("plot takes one function, or a list of functions of one variable.")
-    if order < 0:
-        raise ValueError(f"The derivative order cannot be negative, but it is {order}.")
-    limits.check("The derivative order", order, limits.DERIVATIVE_ORDER)
+    limits.check_order(order)
     known = [name for subject in subjects for name in subject.defaults]
     if unknown := [name for name in parameters or {} if name not in known]:
         raise ValueError(

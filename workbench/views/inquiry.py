@@ -16,7 +16,7 @@ from workbench.analysis.compare import compare_graph
 from workbench.analysis.diagnose import diagnose_graph
 from workbench.analysis.diagnosis import Diagnosis
 from workbench.analysis.rewrites import formula_graph
-from workbench.analysis.trial import TOLERANCE, flat
+from workbench.analysis.trial import flat
 from workbench.analysis.wording import number, ulps
 from workbench.core import tree
 from workbench.core.devices import Array
@@ -85,18 +85,6 @@ class Inquiry:
             both = backprop(graph)
             return both.graph.with_outputs(list(both.gradients.values()))
         return graph
-
-    def headline(self) -> tuple[str, bool]:
-        """A sentence, and whether it is bad news."""
-        wrong = [name for name in self.judged if not self.comparison.agrees(name)]
-        if not self.judged:
-            return "No backend could be judged against exact.", True
-        if not wrong:
-            return f"Every backend that ran is within {TOLERANCE} ULP of exact.", False
-        if len(wrong) == len(self.judged) > 1:
-            wrong = ["Every backend"]
-        verb = "is" if len(wrong) == 1 else "are"
-        return f"{wording.listed(wrong)} {verb} more than {TOLERANCE} ULP from exact.", True
 
     def _results(self, backend: str) -> list[Array]:
         return tree.flatten(self.comparison.outputs[backend])[0]

@@ -12,7 +12,6 @@ from workbench.views import optimisers, ranges
 from workbench.views.sampling import Sampler
 from workbench.views.scene import INK, Line, Mark, Scene, Settings, number
 
-FIELD_POINTS = 16_384
 _COLUMNS, _ROWS = 161, 97
 _ARROWS_ACROSS = 22
 _CONTOURS = 14

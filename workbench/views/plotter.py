@@ -7,10 +7,11 @@ from collections.abc import Hashable, Sequence
 from workbench.core import registry
 from workbench.core.cache import Cache
 from workbench.core.graph import Graph, Node
+from workbench.core.limits import CURVE_POINTS, FIELD_POINTS
 from workbench.views.curves import curve_scene
-from workbench.views.landscape import FIELD_POINTS, descents, landscape_scene
+from workbench.views.landscape import descents, landscape_scene
 from workbench.views.optimisers import NAMES
-from workbench.views.sampling import CURVE_POINTS, Progress, Sampler, no_progress
+from workbench.views.sampling import Progress, Sampler, no_progress
 from workbench.views.scene import Line, Mark, Scene, Settings
 from workbench.views.subject import Subject
 

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from workbench.core import limits, origin
+from workbench.core import limits
 from workbench.core.convert import as_tensor
 from workbench.core.devices import Array, assuming
-from workbench.core.graph import CONSTANT, Graph, Node, evaluate_node
+from workbench.core.graph import Graph, Node
 from workbench.core.staging import Staging
 from workbench.core.tensor import Tensor
 from workbench.ops.casting import astype
@@ -25,7 +25,6 @@ from workbench.transforms.jit import Compiled
 from workbench.views.subject import Branch, Subject
 
 Progress = Callable[[str], AbstractContextManager[None]]
-CURVE_POINTS = 1024
 _FLOAT = np.dtype(np.float32)
 
 
@@ -34,14 +33,7 @@ def no_progress(label: str) -> AbstractContextManager[None]:
 
 
 def _replay(graph: Graph, inputs: Sequence[Tensor]) -> list[Tensor]:
-    values = dict(zip(graph.inputs, inputs, strict=True))
-    for node in graph.nodes:
-        if node.op == CONSTANT:
-            values[node] = node.attrs["value"]
-        elif node not in values:
-            with origin.restored(node.origin):
-                operands = [values[parent] for parent in node.inputs]
-                values[node] = evaluate_node(node, operands, graph.device)
+    values = graph.replay(inputs)
     return [values[node] for node in graph.outputs]
 
 
@@ -63,7 +55,7 @@ def curve_graph(
     graph: Graph,
     variables: int,
     order: int,
-    shape: tuple[int] = (CURVE_POINTS,),
+    shape: tuple[int] = (limits.CURVE_POINTS,),
     node: Node | None = None,
     decisions: Mapping[Node, Array] | None = None,
 ) -> Graph:
@@ -110,7 +102,7 @@ class Sampler:
         subject: Subject,
         backend: str,
         order: int,
-        batch: int = CURVE_POINTS,
+        batch: int = limits.CURVE_POINTS,
         *,
         part: Graph | None = None,
         progress: Progress = no_progress,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import traitlets
 
-from workbench.analysis import wording
+from workbench.analysis import comparison_report, wording
 from workbench.analysis.rewrites import formula_graph
 from workbench.core import limits
 from workbench.core.devices import Array
@@ -106,7 +106,7 @@ class CompareView(Inspector):
 
     def _findings(self, inquiry: Inquiry, focus: str) -> dict[str, Any]:
         state, c = self.state, inquiry.comparison
-        headline, is_alarming = inquiry.headline()
+        headline, is_alarming = comparison_report.headline(c)
         notes = [f"{name} did not run: {why}" for name, why in c.failures.items()] + c.notes
         if state.graph.reads_values and state.variables:
             notes.append("Only points where Python's `if` goes as it does at the probe are used.")

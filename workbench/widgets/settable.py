@@ -54,9 +54,7 @@ class Settable(Store):
 
     @traitlets.validate("order")
     def _valid_order(self, proposal: Any) -> int:
-        if proposal.value < 0:
-            raise TraitError(f"The derivative order cannot be negative: {proposal.value}.")
-        limits.check("The derivative order", proposal.value, limits.DERIVATIVE_ORDER)
+        limits.check_order(proposal.value)
         return proposal.value
 
     @traitlets.validate("parameters", "ranges")

@@ -40,8 +40,8 @@ class GlslBackend(Backend):
         gl = context.current()
         if self._style.stage == COMPUTE and not gl.limits.has_compute:
             raise BackendError(
-                f"Compute shaders need OpenGL 4.3, and this driver has {gl.limits.version / 100:.1f}. "
-                "Use the glsl or glsl-fragment backend."
+                "Compute shaders need OpenGL 4.3, and this driver has "
+                f"{gl.limits.version / 100:.1f}. Use the glsl or glsl-fragment backend."
             )
         return gl
 

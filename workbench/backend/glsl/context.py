@@ -41,7 +41,7 @@ class Limits(NamedTuple):
 
 
 def attempts(platform: str) -> list[dict[str, Any]]:
-    """The settings to try, in order. A driver gives its newest core version at or above `require`."""
+    """The settings to try, in order. A driver gives its newest core version from `require` up."""
     if platform == "darwin":
         return [{"require": 410}, {"require": 330}]
     kinds: list[dict[str, Any]] = [{}]  # WGL on Windows, GLX elsewhere

@@ -14,7 +14,10 @@ _FUNCTION = re.compile(
 _COMMENT = re.compile(r"//.*|/\*[\s\S]*?\*/")
 _CALL = re.compile(r"\b(wb_\w+)\s*\(")
 _LOOP = re.compile(r"\b(for|while)\b")
-_SAME_NAME = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 log log2 pow sqrt mod min max sign floor ceil trunc isnan isinf"
+_SAME_NAME = """
+sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 log log2 pow sqrt
+mod min max sign floor ceil trunc isnan isinf
+"""
 _BUILTINS = {f"wb_{name}": name for name in _SAME_NAME.split()} | {
     "wb_atan2": "atan",
     "wb_round": "round",

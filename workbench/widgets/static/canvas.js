@@ -162,7 +162,8 @@ export function handle(frame, to) {
 }
 
 export function paint(canvas, frame, to, ink) {
-  const pen = canvas.getContext("2d");
+  // This asks for drawing on the CPU: thin paths are quick there, and slow on an emulated GPU.
+  const pen = canvas.getContext("2d", { willReadFrequently: true });
   pen.setTransform(canvas.width / to.width, 0, 0, canvas.height / to.height, 0, 0);
   pen.clearRect(0, 0, to.width, to.height);
   pen.lineJoin = "round";

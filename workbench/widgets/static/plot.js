@@ -1,4 +1,4 @@
-import { act, button, h, mount, numberField, steering } from "./shared.js";
+import { act, button, h, mount, numberField, steering, update } from "./shared.js";
 import { inks, paint, projection } from "./canvas.js";
 import { attachGestures } from "./gestures.js";
 
@@ -13,7 +13,23 @@ function legendEntry(line) {
     class: "wb-swatch",
     style: `border-top: ${Math.ceil(line.width)}px ${style} ${colour}; opacity: ${line.opacity}`,
   });
-  return h("li", {}, swatch, h("span", {}, line.label), " ", h("b", {}, line.readout));
+  return h("li", {}, swatch, h("span", {}, line.label), " ", h("b", {}, ""));
+}
+
+function legendList() {
+  const legend = h("ul", { class: "wb-series-key", "aria-label": "Legend" });
+  let drawn = "";
+  legend.show = ({ lines, caption }) => {
+    const named = lines.filter((line) => line.label);
+    const wanted = JSON.stringify([caption, named.map(({ label, series }) => [label, series])]);
+    if (drawn !== wanted) {
+      drawn = wanted;
+      legend.replaceChildren(...named.map(legendEntry));
+      if (caption) legend.append(h("li", { class: "wb-muted" }, caption));
+    }
+    named.forEach((line, n) => update(legend.children[n].lastChild.firstChild, { data: line.readout }));
+  };
+  return legend;
 }
 
 /** Marks are elements over the canvas, so that they have names and take the keyboard. */
@@ -88,16 +104,16 @@ function toolbar(model, view, plot) {
     plot.point().forEach((value, n) => fields[n]?.show(value));
     while (order.length <= Math.max(4, frame.order)) order.append(h("option", {}, String(order.length)));
     const now = { ...frame, ...plot.pending() };
-    order.value = now.order;
-    taylor.checked = now.taylor;
+    update(order, { value: now.order });
+    update(taylor, { checked: now.taylor });
     rate.show(now.learning_rate);
-    forCurves.hidden = names.length > 1;
-    forPaths.hidden = !frame.started;
-    hint.hidden = names.length < 2 || frame.started;
-    slice.hidden = names.length < 3;
+    update(forCurves, { hidden: names.length > 1 });
+    update(forPaths, { hidden: !frame.started });
+    update(hint, { hidden: names.length < 2 || frame.started });
+    update(slice, { hidden: names.length < 3 });
     if (!slice.hidden) {
       const reach = Number(((frame.x_range[1] - frame.x_range[0]) / 2).toPrecision(1));
-      Object.assign(slice, { min: -reach, max: reach, step: (reach / 100).toPrecision(1) });
+      update(slice, { min: -reach, max: reach, step: (reach / 100).toPrecision(1) });
       slice.value = plot.point()[2];
     }
   };
@@ -134,7 +150,7 @@ function render({ model, el }) {
     button("−", () => zoom(2), named("Zoom out")),
     button("⌂", plot.fit, named("Reset view")),
   ];
-  const legend = h("ul", { class: "wb-series-key", "aria-label": "Legend" });
+  const legend = legendList();
   const marks = markLayer(model);
   const tools = toolbar(model, view, plot);
   const stage = h("div", { class: "wb-paper" }, canvas, marks, h("div", { class: "wb-zoom" }, zoomButtons));
@@ -153,8 +169,7 @@ function render({ model, el }) {
       paint(canvas, frame, to, ink);
       marks.show(frame, to);
       tools.show(frame);
-      const entries = frame.lines.filter((line) => line.label).map(legendEntry);
-      legend.replaceChildren(...entries, frame.caption && h("li", { class: "wb-muted" }, frame.caption));
+      legend.show(frame);
     });
   }
 

@@ -12,6 +12,13 @@ export function h(tag, attributes = {}, ...children) {
   return element;
 }
 
+/** Set an element's properties, but not those that stay: each write may cost the page a layout. */
+export function update(element, properties) {
+  for (const [name, value] of Object.entries(properties)) {
+    if (String(element[name]) !== String(value)) element[name] = value;
+  }
+}
+
 /** Run the view's `on_<action>` in Python. For clicks: messages queue, so drags use `put`. */
 export function act(model, action, args = {}) {
   model.send({ action, arguments: args });
@@ -74,7 +81,9 @@ export function numberField(name, commit, attributes = {}) {
   });
   field.show = (value) => {
     if (field.matches(":focus") && field.value !== shown) return;
-    field.value = shown = brief(value, 6);
+    shown = brief(value, 6);
+    if (field.value === shown) return;
+    field.value = shown;
     field.removeAttribute("aria-invalid");
   };
   return field;
@@ -140,7 +149,12 @@ export function mount(model, el, className) {
   };
   watch("status", showStatus);
   // An unanswered request shows as progress too: the kernel may be busy with another cell.
-  const waiting = (now) => ((isWaiting = now), showStatus());
+  let timer;
+  const waiting = (now) => {
+    clearTimeout(timer);
+    if (now) timer = setTimeout(() => ((isWaiting = true), showStatus()), 100);
+    else if (isWaiting) (isWaiting = false), showStatus();
+  };
   const dispose = () => cleanups.forEach((cleanup) => cleanup());
   return { root, status, watch, listen, onTheme, waiting, cleanups, dispose };
 }

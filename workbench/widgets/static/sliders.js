@@ -1,4 +1,4 @@
-import { act, h, mount, numberField, steering } from "./shared.js";
+import { act, h, mount, numberField, steering, update } from "./shared.js";
 
 const LEAST_STEPS = 200;
 
@@ -32,8 +32,7 @@ function render({ model, el }) {
       const { ends } = row;
       const now = wheel.pending.parameters?.[name] ?? row.value;
       const step = row.whole ? 1 : 10 ** Math.floor(Math.log10((ends[1] - ends[0]) / LEAST_STEPS));
-      Object.assign(track, { min: ends[0], max: ends[1], step: step.toPrecision(1) });
-      track.value = now;
+      update(track, { min: ends[0], max: ends[1], step: step.toPrecision(1), value: now });
       value.show(now);
       limits.forEach((field, side) => field.show(ends[side]));
     };
