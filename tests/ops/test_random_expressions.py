@@ -140,6 +140,19 @@ def test_derivatives_match_mpmath():
     assert compared > 80 * 24 / 2
 
 
+def test_high_derivatives_agree_in_reverse_and_in_forward_mode():
+    x, y = (points.astype(np.float64) for points in POINTS)
+    compared = 0
+    for seed in range(40):
+        third = wb.derivative(partial(run, program(seed)), order=3)
+        eager, jitted = third(x, y).numpy(), wb.jit(third)(x, y).numpy()
+        usable = (np.abs(eager) < 1e6) & np.isfinite(run(program(seed), *map(wb.asarray, (x, y))))
+        usable = np.asarray(usable)
+        np.testing.assert_allclose(jitted[usable], eager[usable], 1e-6, 1e-7, err_msg=str(seed))
+        compared += usable.sum()
+    assert compared > 40 * 24 / 2
+
+
 def op_by_op(f, points):
     """Unlike a plain call, this adds a shared value's gradients in the order that jit does."""
     graph = wb.trace(f, *points)

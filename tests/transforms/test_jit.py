@@ -1,3 +1,4 @@
+import random
 import tracemalloc
 
 import numpy as np
@@ -74,6 +75,34 @@ def test_simplifying_keeps_every_bit(backend):
         expected = f(wb.asarray(a, device="cpu"), wb.asarray(b, device="cpu")).numpy()
         np.testing.assert_array_equal(got, expected)
         assert (np.signbit(got.numpy()) == np.signbit(expected))[~np.isnan(expected)].all()
+
+
+@pytest.mark.parametrize("tests", [3, 20])
+def test_tangled_conditions_choose_what_they_would_unsimplified(tests):
+    def f(seed, *xs):
+        rng = random.Random(seed)
+        conditions, values = [x > 0 for x in xs], list(xs)
+        for _ in range(40):
+            p, q = rng.choices(conditions, k=2)
+            conditions.append(rng.choice([p & q, p | q, ~p, p ^ q, wb.logical_and(p, ~q)]))
+            values.append(wb.where(rng.choice(conditions), *rng.choices(values[-6:], k=2)))
+        return conditions + values
+
+    rng = np.random.default_rng(0)
+    shapes = [(64, 1), (16,), (64, 16), ()]
+    xs = [wb.asarray(rng.normal(size=shapes[n % 4])) for n in range(tests)]
+    for seed in range(25):
+        for got, expected in zip(wb.jit(f, 0)(seed, *xs), f(seed, *xs), strict=True):
+            np.testing.assert_array_equal(got, expected, strict=True)
+
+
+def test_a_high_derivative_of_a_choice_tests_once_and_stays_small():
+    def ops(text):
+        graph, _ = simplify(wb.trace(wb.derivative(text, order=4), X))
+        return [node.op for node in graph.nodes if not node.is_leaf]
+
+    assert not {"BitwiseAnd", "BitwiseOr"} & set(ops("where(x > 0, sqrt(1 + x^2), exp(x) cos(x))"))
+    assert len(ops("sin(x*x)*exp(-x*x/8)/(1+x*x) + tanh(x)*cos(3*x)")) < 200
 
 
 def test_repeats_are_recorded_once_and_origins_survive():

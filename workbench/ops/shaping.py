@@ -69,8 +69,7 @@ def broadcast_to(x: TensorLike, /, shape: int | Sequence[int]) -> Tensor:
 
 def _broadcast_attrs(x: Tensor, *, shape: Sequence[int]) -> dict[str, Any]:
     sizes = shapes.integers(shape)
-    pairs = zip(reversed(x.shape), reversed(sizes), strict=False)
-    if x.ndim > len(sizes) or min(sizes, default=0) < 0 or any(a not in (1, b) for a, b in pairs):
+    if min(sizes, default=0) < 0 or not shapes.spreads_to(x.shape, sizes):
         raise ShapeError(about("BroadcastTo", f"cannot broadcast shape {x.shape} to {sizes}"))
     return {"shape": sizes}
 

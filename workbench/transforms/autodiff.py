@@ -11,7 +11,7 @@ from workbench.core import limits, shapes, tree
 from workbench.core.convert import as_tensor, device_of, is_list_of_numbers, move, uploaded
 from workbench.core.dispatch import cast
 from workbench.core.errors import DTypeError, ShapeError, located
-from workbench.core.state import restores_state
+from workbench.core.state import restores_state, state
 from workbench.core.tensor import Tensor
 from workbench.ops.casting import as_float, asarray
 from workbench.ops.creation import ones_like, zeros_like
@@ -21,6 +21,8 @@ from workbench.transforms.tape import Tape
 
 Function = Callable[..., Any]
 ArgNums = int | Sequence[int]
+
+_FORWARD_FROM_ORDER = 3
 
 
 class Recording:
@@ -243,21 +245,33 @@ def derivative(f: Function, order: int = 1, argnum: int = 0) -> Function:
         device = device_of([*args, *kwargs.values()])
         args = tuple(as_tensor(arg, device) if is_list_of_numbers(arg) else arg for arg in args)
         of_x, x = select_arguments(f, argnum, args, kwargs)
-        return _slope(of_x, as_float(as_tensor(x, device)), order)
+        return derivatives(of_x, as_float(as_tensor(x, device)), order)[-1]
 
     return evaluate
 
 
-def _slope(f: Function, x: Tensor, order: int) -> Tensor:
-    if order == 0:
-        return as_tensor(f(x), x.device)
-    run = Recording("derivative", lambda x: _slope(f, x, order - 1), x)
-    y = run.result
-    if y.shape == x.shape or run.is_constant:
+def derivatives(f: Function, x: Tensor, order: int) -> list[Tensor]:
+    """An elementwise function, and each of its derivatives up to this order."""
+    # In a graph, forward mode shares each order's work with the next; reverse mode triples it.
+    forward = order >= _FORWARD_FROM_ORDER and state.staging is not None
+
+    def up_to(order: int, x: Tensor) -> tuple[Tensor, list[Tensor]]:
+        if order == 0:
+            return as_tensor(f(x), x.device), []
+        run = Recording("derivative", lambda x: up_to(order - 1, x), x, has_aux=True)
+        return _slope(run, forward), [*run.aux, run.result]
+
+    highest, lower = up_to(order, x)
+    return [*lower, highest]
+
+
+def _slope(run: Recording, forward: bool) -> Tensor:
+    (x,), y = run.inputs, run.result
+    if (y.shape == x.shape and not forward) or run.is_constant:
         slope = run.pull([Cotangent(ones_like(y))])[0]
         return broadcast_to(slope, shapes.broadcast("derivative", [x.shape, y.shape]))
-    if y.size >= x.size and shapes.broadcast("derivative", [x.shape, y.shape]) == y.shape:
-        # Another argument was larger, so each element of x acts at several points.
+    if shapes.spreads_to(x.shape, y.shape):
+        # If another argument was larger, each element of x acts at several points.
         return transposed(run)([Cotangent(ones_like(x))])[0]
     raise ShapeError(
         located(

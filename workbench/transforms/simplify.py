@@ -13,6 +13,7 @@ from workbench.core import shapes
 from workbench.core.convert import literal
 from workbench.core.graph import CONSTANT, Graph, Node, attrs_key
 from workbench.core.registry import op_table
+from workbench.transforms.conditions import Conditions
 
 _COMMUTATIVE = {"Add", "Multiply", "Equal", "NotEqual", "BitwiseAnd", "BitwiseOr"}
 # IEEE 754 fixes these results, so folding them asks nothing of any backend's kernels.
@@ -45,6 +46,7 @@ class _Builder:
     def __init__(self, device: str) -> None:
         self._device = device
         self._known: dict[Hashable, Node] = {}
+        self._conditions = Conditions()
 
     @property
     def order(self) -> list[Node]:
@@ -86,13 +88,9 @@ class _Builder:
         if op == "StopGradient":
             return inputs[0]
         if op == "Select":
-            # Masks select again by conditions that a gradient config has already selected by.
-            test, a, b = inputs
-            if test.op == "LogicalNot":
-                test, a, b = test.inputs[0], b, a
-            a = a.inputs[1] if a.op == "Select" and a.inputs[0] is test else a
-            b = b.inputs[2] if b.op == "Select" and b.inputs[0] is test else b
-            inputs = test, a, b
+            inputs = self._choice(*inputs)
+            if len(inputs) == 1:
+                return inputs[0]
         if (
             op in _FOLDED
             and like.dtype.kind == "f"
@@ -100,7 +98,16 @@ class _Builder:
         ):
             return simpler
         shape = shapes.broadcast(op, [x.shape for x in inputs])
-        return self._node(like, op, inputs, attrs, shape)
+        return self._conditions.simplest(self._node(like, op, inputs, attrs, shape))
+
+    def _choice(self, test: Node, a: Node, b: Node) -> tuple[Node, ...]:
+        """The inputs of an equal Select, or else the one side that it always gives."""
+        if test.op == "LogicalNot":
+            test, a, b = test.inputs[0], b, a
+        # Masks select again by conditions that a gradient config has already selected by.
+        a, b = self._conditions.given(test, True, a), self._conditions.given(test, False, b)
+        always = self._conditions.constant(test)
+        return (test, a, b) if always is None and a is not b else (a if always else b,)
 
     def _algebra(self, like: Node, op: str, inputs: tuple[Node, ...]) -> Node | None:
         def make(op: str, *inputs: Node) -> Node:

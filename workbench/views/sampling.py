@@ -18,8 +18,7 @@ from workbench.ops.casting import astype
 from workbench.ops.creation import ones_like
 from workbench.ops.logic import equal, logical_and
 from workbench.ops.reductions import min as least
-from workbench.transforms.autodiff import Recording
-from workbench.transforms.backward import Cotangent
+from workbench.transforms.autodiff import derivatives, vjp
 from workbench.transforms.batching import vmap
 from workbench.transforms.jit import Compiled
 from workbench.views.subject import Branch, Subject
@@ -39,16 +38,12 @@ def _replay(graph: Graph, inputs: Sequence[Tensor]) -> list[Tensor]:
 
 def _slopes(f: Callable[..., Tensor], point: Sequence[Tensor], order: int) -> list[Tensor]:
     """f and its derivatives up to `order`; of several variables, f and its gradient."""
+    if len(point) == 1:
+        return derivatives(f, point[0], order)
     if order == 0:
         return [f(*point)]
-
-    def highest(point: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        *rest, last = _slopes(f, point, order - 1)
-        return last, rest
-
-    run = Recording("derivative", highest, tuple(point), has_aux=True)
-    lower = [*run.aux, run.result]
-    return [*lower, *run.pull([Cotangent(ones_like(run.result))])]
+    value, pullback = vjp(f, *point)
+    return [value, *pullback(ones_like(value))]
 
 
 def curve_graph(
@@ -72,7 +67,7 @@ def curve_graph(
             y = _replay(target, [*point, *inputs[variables:]])[0]
             return y if y.dtype.kind == "f" else astype(y, _FLOAT)
 
-        results = _slopes(f, inputs[:variables], order if variables == 1 else min(order, 1))
+        results = _slopes(f, inputs[:variables], order)
         holds = None
         for value, wanted in zip(_replay(tests, inputs), (decisions or {}).values(), strict=True):
             same = equal(value, as_tensor(wanted, graph.device))
