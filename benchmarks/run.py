@@ -8,6 +8,7 @@ Every time runs from NumPy input to NumPy output, and the answers are checked to
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import platform
 import statistics
@@ -116,16 +117,21 @@ def cold() -> Iterator[str]:
     yield from _rows("new formula, 1,024 points", times, [(b, "JAX") for b in BACKENDS])
 
 
-def eager() -> Iterator[str]:
-    x, times = points(1024), {}
-    for name, workload in FORMULAS.items():
-        contenders: dict[str, Function] = {
-            "autograd": partial(_autograd, workload, x),
-            "cpu": _on("cpu", _with_slope(wb, _of(workload, wb)), x),
-            "PyTorch": partial(_torch, workload, x),
+def _eager(workload: Workload, x: Any) -> dict[str, float]:
+    theirs = autograd.grad(lambda x: anp.sum(_of(workload, anp)(x)))
+    ours = wb.grad(lambda x: wb.sum(_of(workload, wb)(x)))
+    return checked_race(
+        {
+            "autograd": lambda: [theirs(x)],
+            "cpu": _on("cpu", _listed(ours), x),
+            "PyTorch": lambda: _torch(workload, x)[1:],
         }
-        times[name] = checked_race(contenders)
-    yield from _rows("eager, 1,024 points", times, [("cpu", "autograd"), ("cpu", "PyTorch")])
+    )
+
+
+def eager() -> Iterator[str]:
+    times = {name: _eager(workload, points(1024)) for name, workload in FORMULAS.items()}
+    yield from _rows("eager `grad`, 1,024 points", times, [("cpu", "autograd"), ("cpu", "PyTorch")])
 
 
 def _fourth(workload: Workload, x: Any) -> dict[str, float]:
@@ -160,7 +166,9 @@ def training() -> Iterator[str]:
 
 def _import_seconds(module: str) -> float:
     code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
-    return float(subprocess.check_output([sys.executable, "-c", code]))
+    # As in an installed package, the bytecode is cached: the first round writes it.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
 
 def imports() -> Iterator[str]:
@@ -222,6 +230,15 @@ def _peak_bytes(work: Callable[[], Any]) -> int:
     return peak
 
 
+def _first_seconds(fresh: Callable[[], Callable[[], Any]]) -> float:
+    """With the collector paused: one pass over the peers' objects would outweigh a small graph."""
+    gc.disable()
+    try:
+        return statistics.median(seconds(fresh()) for _ in range(3))
+    finally:
+        gc.enable()
+
+
 def scaling() -> Iterator[str]:
     yield "\n| ten times the | backend | time grows | host memory grows |\n|---|---|---|---|"
     reference = wb.jit(_with_slope(wb, _of(FORMULAS["reference"], wb)))
@@ -237,7 +254,7 @@ def scaling() -> Iterator[str]:
 
         first_call(1000)()  # compiles the few shaders that both lengths share
         growth = (
-            seconds(first_call(10_000)) / seconds(first_call(1000)),
+            _first_seconds(partial(first_call, 10_000)) / _first_seconds(partial(first_call, 1000)),
             _peak_bytes(first_call(10_000)) / _peak_bytes(first_call(1000)),
         )
         yield f"| nodes, 1,000 to 10,000 | `{backend}` | {growth[0]:.1f} | {growth[1]:.1f} |"

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 Contenders = Mapping[str, Callable[[], Any]]
-_BURST_SECONDS = 0.02
+# A scheduler may take this long to spread a contender's threads over the cores.
+_WARM_UP_SECONDS = 0.1
+_BURST_SECONDS = 0.05
 # Long enough for a peer's spinning worker threads to go to sleep before the next one starts.
 _REST_SECONDS = 0.03
 
@@ -21,12 +23,17 @@ def race(contenders: Contenders, rounds: int = 9, rest: float = _REST_SECONDS) -
     for _ in range(rounds):
         for name, work in contenders.items():
             time.sleep(rest)
-            work()
-            burst: list[float] = []
-            while sum(burst) < _BURST_SECONDS or len(burst) < 3:
-                burst.append(seconds(work))
-            samples[name].append(statistics.median(burst))
+            _burst(work, _WARM_UP_SECONDS, 1)
+            samples[name].append(statistics.median(_burst(work, _BURST_SECONDS, 3)))
     return {name: statistics.median(times) for name, times in samples.items()}
+
+
+def _burst(work: Callable[[], Any], duration: float, calls: int) -> list[float]:
+    times: list[float] = []
+    end = time.perf_counter() + duration
+    while len(times) < calls or time.perf_counter() < end:
+        times.append(seconds(work))
+    return times
 
 
 def seconds(work: Callable[[], Any]) -> float:

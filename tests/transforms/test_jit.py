@@ -77,6 +77,16 @@ def test_simplifying_keeps_every_bit(backend):
         assert (np.signbit(got.numpy()) == np.signbit(expected))[~np.isnan(expected)].all()
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_large_choice_keeps_every_bit(dtype):
+    rng = np.random.default_rng(0)
+    with np.errstate(over="ignore"):
+        a, b = rng.choice(SPECIAL, (2, 90, 100)).astype(dtype)
+    test, zero = rng.random(a.shape) < 0.5, np.zeros((), dtype)
+    for sides in [(a, b), (a, zero), (zero, b), (a, -zero), (a[:, ::-1], b[0]), (zero, zero + 1)]:
+        assert wb.where(test, *sides).numpy().tobytes() == np.where(test, *sides).tobytes()
+
+
 @pytest.mark.parametrize("tests", [3, 20])
 def test_tangled_conditions_choose_what_they_would_unsimplified(tests):
     def f(seed, *xs):

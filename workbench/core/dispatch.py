@@ -68,6 +68,18 @@ def apply_binary(name: str, a: Any, b: Any) -> Tensor:
     )
 
 
+def apply_select(test: Tensor, a: Any, b: Any) -> Tensor:
+    """`apply` for Select. Masks choose between a tensor and a number, and skip the checks too."""
+    op, x = op_table["Select"], b if type(a) in _REALS else a
+    if isinstance(x, Tensor) and x.dtype.kind == "f" and not x.weak:
+        sides = [literal(y, x.dtype, x.device) if type(y) in _REALS else y for y in (a, b)]
+        if all(isinstance(y, Tensor) and y.dtype is x.dtype for y in sides) and all(
+            y.device == x.device and y.shape in (x.shape, ()) for y in (test, *sides)
+        ):
+            return run(op, (test, *sides), {}, x.shape, x.dtype, x.device)
+    return _checked(op, (test, a, b), {})
+
+
 def _checked(op: OpConfig, values: Sequence[TensorLike], attrs: dict[str, Any]) -> Tensor:
     if len(values) != len(op.inputs) and not (op.variadic and len(values) > len(op.inputs)):
         raise TypeError(about(op.name, f"takes inputs {op.inputs}, but got {len(values)} of them"))

@@ -1,7 +1,7 @@
 """Comparisons, tests of a float's class, logic, bits and `where`."""
 
 from workbench.core.convert import as_tensor, device_of
-from workbench.core.dispatch import apply
+from workbench.core.dispatch import apply, apply_select
 from workbench.core.dtypes import ANY, BITS, BOOL, FLOATS, INTEGERS, ORDERED, REAL_FLOATS, TRUTHS
 from workbench.core.registry import OpConfig, register_op
 from workbench.core.tensor import Tensor, TensorLike
@@ -239,8 +239,9 @@ def where(condition: TensorLike, x1: TensorLike, x2: TensorLike, /) -> Tensor:
     >>> wb.grad(lambda x: wb.where(x > 0, 3 * x, wb.sqrt(-x)))(2.0)
     Tensor(3., dtype=float32)
     """
-    test = as_tensor(condition, device_of((condition, x1, x2)))
-    return apply("Select", astype(test, BOOL), x1, x2)
+    if not (isinstance(condition, Tensor) and condition.dtype is BOOL):
+        condition = astype(as_tensor(condition, device_of((condition, x1, x2))), BOOL)
+    return apply_select(condition, x1, x2)
 
 
 register_op(

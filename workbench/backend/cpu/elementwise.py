@@ -11,6 +11,8 @@ from workbench.backend.cpu.factories import ArrayKernel, binary_kernel_func, una
 from workbench.core.devices import Array
 from workbench.core.dtypes import DType
 
+_BRANCH_FREE_FROM = 8192
+
 
 def _unary(name: str, function: Callable[[Any], Any], dtype: str | None = None) -> None:
     kernel(name, unary_kernel_func(function, dtype))
@@ -71,7 +73,21 @@ _binary("BitwiseXor", np.bitwise_xor)
 _unary("BitwiseNot", np.invert)
 _binary("LeftShift", np.left_shift)
 _binary("RightShift", np.right_shift)
-kernel("Select", ArrayKernel(np.where, ("condition", "a", "b")))
+
+
+def _select(condition: Array, a: Array, b: Array) -> Array:
+    """np.where branches at each element, and mispredicts. Arithmetic on the bits never does."""
+    if condition.size < _BRANCH_FREE_FROM or a.dtype.kind != "f":
+        return np.where(condition, a, b)
+    x, y = (side.view(f"u{a.itemsize}") for side in (a, b))
+    if not y.ndim and not y:
+        return (x * condition).view(a.dtype)
+    if not x.ndim and not x:
+        return (y * ~condition).view(a.dtype)
+    return (y ^ (x ^ y) * condition).view(a.dtype)
+
+
+kernel("Select", ArrayKernel(_select, ("condition", "a", "b")))
 
 # rounding
 _unary("Floor", np.floor)
@@ -143,11 +159,17 @@ _unary("Acos", np.arccos)
 _unary("Atan", np.arctan)
 _binary("Atan2", np.arctan2)
 
+
 # hyperbolic
+def _sech2(x: Array) -> Array:
+    growth = np.exp(x)  # without AVX-512, np.cosh takes four times as long
+    return np.square(2 / (growth + np.reciprocal(growth)))
+
+
 _unary("Sinh", np.sinh)
 _unary("Cosh", np.cosh)
 _unary("Tanh", np.tanh)
-_unary("Sech2", lambda x: np.square(np.reciprocal(np.cosh(x))))
+_unary("Sech2", _sech2)
 _unary("Asinh", np.arcsinh)
 _unary("Acosh", np.arccosh)
 _unary("Atanh", np.arctanh)
