@@ -11,10 +11,13 @@ from __future__ import annotations
 import statistics
 import sys
 
+from playwright.sync_api import expect
+
 from scripts.live_lab import live_lab
 
 TARGET = 0.2
-ROUNDS, PRESSES = 5, 8
+ROUNDS, PRESSES = 10, 8
+WINDOW = 1000, 800  # a laptop's; with no GPU, each frame costs in proportion to the window
 
 CELL = """
 %matplotlib inline
@@ -66,7 +69,7 @@ ARM = """(selector) => {
 
 
 def main() -> int:
-    with live_lab(height=1500) as lab:
+    with live_lab(*WINDOW) as lab:
         page, out = lab.page, lab.run(CELL)
         ours = out.get_by_role("slider", name="a", exact=True), ".wb-plot canvas"
         peer = out.locator(".widget-interact .noUi-handle"), ".widget-interact img"
@@ -79,7 +82,9 @@ def main() -> int:
                 if name != "interact":
                     lab.execute(f"w.backend = {name!r}")
                 page.locator(picture).wait_for()
+                slider.evaluate("(element) => element.scrollIntoView()")
                 slider.focus()
+                expect(page.locator(picture)).to_be_in_viewport(ratio=0.99)
                 for press in range(-2, PRESSES):
                     page.wait_for_timeout(150)
                     page.evaluate(ARM, picture)

@@ -159,6 +159,8 @@ def _marks(main: _Sampled, scene: Scene) -> list[Mark]:
 
 def _faults(main: _Sampled, name: str) -> list[Mark]:
     """Marks where the value, or else the gradient, is NaN or infinite."""
+    if np.isfinite(main.rows[:2]).all() and np.isfinite(main.spare[:2]).all():
+        return []
     lo, hi = main.x[0], main.x[-1]
     x, first_seen = np.unique(np.concatenate([main.x, main.spare_x]), return_index=True)
     rows = np.concatenate([main.rows, main.spare], axis=1)[:2, first_seen]

@@ -35,7 +35,7 @@ class Break(NamedTuple):
 
 def _surprise(y: Array) -> Array:
     """How far each step along the last axis is from the mean of its neighbours."""
-    steps = np.diff(y)
+    steps = y[..., 1:] - y[..., :-1]
     padded = np.concatenate([steps[..., 1:2], steps, steps[..., -2:-1]], axis=-1)
     surprise = np.abs(steps - (padded[..., :-2] + padded[..., 2:]) / 2)
     return np.where(np.isfinite(surprise), surprise, 0.0)
@@ -57,7 +57,7 @@ def _suspects(y: Array) -> list[tuple[float, int]]:
         solid[i] = not (climb.size and climb[0] > 0.02 * height and (np.diff(climb) < 0).all())
     edges = [(np.inf, int(i)) for i in np.flatnonzero(solid[:-1] != solid[1:])]
     surprise = _surprise(y)
-    around = np.pad(surprise, 3)
+    around = np.concatenate([[0.0] * 3, surprise, [0.0] * 3])
     stands_out = (
         (surprise > _VISIBLE * height)
         & (surprise >= around[2:-4])
@@ -136,5 +136,7 @@ def cut(x: Array, y: Array, breaks: list[Break]) -> Array:
 
 def runs(mask: Array) -> list[tuple[int, int]]:
     """The first and the last index of each run of True."""
+    if not mask.any():
+        return []
     changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return [(int(first), int(end) - 1) for first, end in changes.reshape(-1, 2)]

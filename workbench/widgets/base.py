@@ -190,12 +190,13 @@ class View(Bound, anywidget.AnyWidget):  # type: ignore[misc]
     def set_state(self, sync_data: dict[str, Any]) -> None:
         """Take traits from the page."""
         request = sync_data.get("request")
-        with self.state.guard("action"):
-            super().set_state(sync_data)
+        with self.hold_sync():  # the results and the receipt go as one message
+            with self.state.guard("action"):
+                super().set_state(sync_data)
+                if request:
+                    self.on_steer(**request["settings"])
             if request:
-                self.on_steer(**request["settings"])
-        if request:
-            self.answered = request["id"]
+                self.answered = request["id"]
 
     def on_steer(self, **settings: Any) -> None:
         for name in self._shared:

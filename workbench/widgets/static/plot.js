@@ -156,21 +156,28 @@ function render({ model, el }) {
   const stage = h("div", { class: "wb-paper" }, canvas, marks, h("div", { class: "wb-zoom" }, zoomButtons));
   view.root.append(legend, stage, tools);
 
-  let scheduled = false;
+  function draw() {
+    const frame = plot.frame();
+    if (!frame.lines || !width) return;
+    const to = plot.projection();
+    ink ??= inks(view.root);
+    paint(canvas, frame, to, ink);
+    marks.show(frame, to);
+    tools.show(frame);
+    legend.show(frame);
+  }
+
+  // Drawing at once uses the wait for the screen's next refresh. Later calls wait for that refresh.
+  let [isDrawn, isStale] = [false, false];
   function redraw() {
-    if (scheduled) return;
-    scheduled = true;
+    isStale = isDrawn;
+    if (isDrawn) return;
+    isDrawn = true;
     requestAnimationFrame(() => {
-      scheduled = false;
-      const frame = plot.frame();
-      if (!frame.lines || !width) return;
-      const to = plot.projection();
-      ink ??= inks(view.root);
-      paint(canvas, frame, to, ink);
-      marks.show(frame, to);
-      tools.show(frame);
-      legend.show(frame);
+      isDrawn = false;
+      if (isStale) redraw();
     });
+    draw();
   }
 
   const resized = new ResizeObserver(() => {
