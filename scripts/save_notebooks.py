@@ -1,0 +1,56 @@
+"""Run the notebooks and save their outputs: `python -m scripts.save_notebooks [FILE...]`.
+
+A widget is saved as its picture alone, so the files read well where no kernel runs.
+"""
+
+from __future__ import annotations
+
+import base64
+import io
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from PIL import Image
+
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+_METADATA = {
+    "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+_COLOURS = 128
+
+
+def _smaller(png: str) -> str:
+    """The picture with a palette, which takes about a third of the space."""
+    picture = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
+    file = io.BytesIO()
+    picture.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE).save(file, "png", optimize=True)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def executed(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """The notebook with fresh outputs, and nothing that belongs to one run or one machine."""
+    NotebookClient(
+        notebook, kernel_name="python3", record_timing=False, coalesce_streams=True
+    ).execute()
+    notebook.metadata = nbformat.from_dict(_METADATA)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            data = output.get("data", {})
+            data.pop(WIDGET_VIEW, None)
+            if "image/png" in data:
+                data["image/png"] = _smaller(data["image/png"])
+    return notebook
+
+
+def main(files: list[Path]) -> None:
+    for file in files or sorted(NOTEBOOKS.glob("*.ipynb")):
+        nbformat.write(executed(nbformat.read(file, as_version=4)), file)
+        print(f"{file.name}: {file.stat().st_size // 1000} kB")
+
+
+if __name__ == "__main__":
+    main([Path(name) for name in sys.argv[1:]])
