@@ -29,7 +29,7 @@ _TYPES = ("float", "vec2", "vec3")  # by the number of variables, as are the pic
 _PICTURES = ("curve", "contours", "surface")
 _SHADERTOY_NAMES = re.compile(r"mainImage|i[A-Z]\w*|webgl_.*")
 _DEFINED = re.compile(r"^\w[\w ]* wb_(\w+)\(", re.MULTILINE)
-_PRECISE = re.compile(r"(?<!\w)precise (?=(?:float|vec[234])\b)")
+_PRECISE = re.compile(r"\bprecise\s+")
 _OPENINGS = {
     "glsl330": [
         "// Where the language has `precise`, it stops the driver from reordering the arithmetic.",
