@@ -20,7 +20,7 @@ _METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
-_COLOURS = 128
+_COLOURS = 256
 
 
 def _smaller(png: str) -> str:
@@ -40,8 +40,7 @@ def executed(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):
             data = output.get("data", {})
-            data.pop(WIDGET_VIEW, None)
-            if "image/png" in data:
+            if data.pop(WIDGET_VIEW, None) and "image/png" in data:
                 data["image/png"] = _smaller(data["image/png"])
     return notebook
 

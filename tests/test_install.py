@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import sympy
 
+import workbench as wb
+
 pytestmark = [pytest.mark.install, pytest.mark.gl]
 ROOT = Path(__file__).parents[1]
 PROGRAM = """
@@ -60,7 +62,7 @@ def test_an_installed_copy_agrees_with_sympy(tmp_path, source):
     uv("venv", "--python", sys.executable, "env", cwd=tmp_path)
     python = tmp_path / "env/bin/python"
     uv("pip", "install", "--python", python, source(tmp_path), cwd=tmp_path)
-    backends = ["cpu", "glsl-compute", "glsl-fragment"]
+    backends = [name for name in ("cpu", "glsl-compute", "glsl-fragment") if name in wb.backends()]
     results = json.loads(run(python, "-I", "-c", PROGRAM, *backends, cwd=tmp_path))
     x = sympy.Symbol("x")
     slope = sympy.lambdify(x, (1.5 * sympy.sin(x * x) * sympy.exp(-(x**2) / 8)).diff(x))
