@@ -78,6 +78,8 @@ def _name_in_graphs(function: Any) -> list[str]:
     """A composite's name, or else the primitives that the function applies itself."""
     if hasattr(function, "__wrapped__"):
         return [inspect.getclosurevars(function).nonlocals["name"]]
+    if function is wb.where:
+        return ["Select"]  # which it applies by a quicker way
     code = function.__code__
     named = [text for text in code.co_consts if isinstance(text, str) and text in registry.op_table]
     return named if "apply" in code.co_names else []

@@ -11,7 +11,7 @@ from scripts.live_lab import BROWSERS, live_lab
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "lab" in getattr(item, "fixturenames", ()):
+        if "running_lab" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.browser)
 
 

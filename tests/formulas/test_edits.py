@@ -73,7 +73,8 @@ def test_editing_any_node_changes_that_node_alone(text):
     """The oracle is the old graph, run with one node's value changed."""
     points = np.array([0.3, 0.8, 1.7])
     graph = wb.trace(formula(text), points)
-    plain = graph.evaluate(points)
+    arguments = [points, *[1.0] * len(formula(text).parameters)]
+    plain = graph.evaluate(*arguments)
     last_of_span = {node.origin.source: node for node in graph.nodes if not node.is_leaf}
     for span, target in last_of_span.items():
         np.testing.assert_allclose(
@@ -91,7 +92,7 @@ def test_editing_any_node_changes_that_node_alone(text):
                 value = wb.core.graph.evaluate_node(node, inputs, device)
                 return change(value) if node is target else value
 
-            expected = graph.evaluate(points, run_node=run)[graph.outputs[0]]
+            expected = graph.evaluate(*arguments, run_node=run)[graph.outputs[0]]
             np.testing.assert_allclose(formula(edited.text)(points), expected, err_msg=edited.text)
 
 

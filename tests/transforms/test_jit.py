@@ -164,3 +164,8 @@ def test_elementwise_work_needs_only_its_outputs_and_a_fixed_scratch():
         extra.append(tracemalloc.get_traced_memory()[1] - x.nbytes)
         tracemalloc.stop()
     assert max(extra) < 16e6  # one whole intermediate of the larger size takes 33e6
+
+
+def test_a_graph_names_its_inputs_when_one_is_missing():
+    with pytest.raises(TypeError, match=r"inputs are \(x, a\), but it was given 1"):
+        wb.trace("a sin(x)", 1.0).evaluate(1.0)

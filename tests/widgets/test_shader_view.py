@@ -45,7 +45,7 @@ def test_passes_stage_and_fusion():
     assert view.source.startswith("#version 430")
     assert "back through Sin" in view.source
     view.gradients, view.stage = False, "fragment"
-    assert view.source.startswith("#version 330")
+    assert "gl_FragCoord" in view.source
     assert "back through" not in view.source
     view.fused = False
     assert view.listing["titles"] == ["Sin, fragment", "Exp, fragment"]

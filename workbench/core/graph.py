@@ -160,6 +160,9 @@ class Graph:
         """Every node's value, computed op by op from one argument for each input."""
         device = device or device_of(args)
         values = {}
+        if len(args) != len(self.inputs):
+            names = ", ".join(node.attrs["name"] for node in self.inputs)
+            raise TypeError(f"The graph's inputs are ({names}), but it was given {len(args)}.")
         for node, arg in zip(self.inputs, args, strict=True):
             tensor = move(as_tensor(arg, device), device)
             if tensor.shape != node.shape:

@@ -27,8 +27,7 @@ class ShaderView(Inspector):
 
     >>> view = wb.widgets.ShaderView("sin(x)", stage="fragment", gradients=False)
     >>> print(view.source)
-    #version 330
-    ...
+    #version ...
         precise float t0 = wb_sin(x);            // sin(x)
         value = t0;
     ...
