@@ -113,6 +113,7 @@ _OPS = [
     ),
     _function("atan2(y, x)", "The angle of the point (x, y), from -pi to pi."),
     _function("atanh(x)", "Inverse hyperbolic tangent."),
+    _function("cbrt(x)", "Real cube root."),
     _function("ceil(x)", "Round up."),
     _function(
         "clamp(x, min=-inf, max=inf)", "x held between min and max.", lambda *a: ops.clamp(*a)
@@ -124,6 +125,7 @@ _OPS = [
     _function("erf(x)", "The error function."),
     _function("erfc(x)", "1 - erf(x), accurate for large x."),
     _function("exp(x)", "e to the power x."),
+    _function("exp2(x)", "2 to the power x."),
     _function("expm1(x)", "exp(x) - 1, accurate near 0."),
     _function("floor(x)", "Round down."),
     _function("fract(x)", "x - floor(x)."),
@@ -164,13 +166,11 @@ _OPS = [
 
 # These give way to an op that a user registers under the same name.
 _EXTRAS = [
-    _function("cbrt(x)", "Real cube root.", lambda x: _root(x, 3)),
     _function("cot(x)", "1 / tan(x).", lambda x: 1 / ops.tan(x)),
     _function("coth(x)", "1 / tanh(x).", lambda x: 1 / ops.tanh(x)),
     _function("csc(x)", "1 / sin(x).", lambda x: 1 / ops.sin(x)),
     _function("csch(x)", "1 / sinh(x).", lambda x: 1 / ops.sinh(x)),
     _function("degrees(x)", "Radians to degrees.", lambda x: x * (180 / math.pi)),
-    _function("exp2(x)", "2 to the power x.", lambda x: ops.pow(_like(2.0, x), x)),
     _function("float(x)", "x as a number: a condition gives 0 or 1.", lambda x: x),
     _function("heaviside(x, at_zero=0.5)", "0 below 0, and 1 above it.", _heaviside),
     _function("radians(x)", "Degrees to radians.", lambda x: x * (math.pi / 180)),

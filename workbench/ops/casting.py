@@ -93,6 +93,11 @@ def as_float(x: TensorLike) -> Tensor:
     return x if x.dtype.kind in "fc" else cast(x, dtypes.FLOAT32)
 
 
+def at_least_single(x: Tensor) -> Tensor:
+    """float16 widened, since its sums, squares and counts overflow so soon."""
+    return cast(x, dtypes.promote_pair(x.dtype, dtypes.FLOAT32))
+
+
 def for_accumulating(x: TensorLike, dtype: Any) -> Tensor:
     """x in the dtype asked for, or else with narrow integers widened to 32 bits."""
     x = as_tensor(x)

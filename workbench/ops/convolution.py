@@ -24,8 +24,6 @@ from workbench.ops.patches import (
 from workbench.ops.products import matmul
 from workbench.ops.shaping import permute_dims, reshape
 
-__all__: list[str] = []
-
 
 def _operands(op: str, rank: int, x: TensorLike, w: TensorLike) -> list[Tensor]:
     x, w = promoted(op, [x, w], dtypes.NUMBERS)

@@ -13,7 +13,7 @@ from workbench.core.errors import ShapeError, about
 from workbench.core.shapes import Axes, Shape
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops import matrices, reductions
-from workbench.ops.casting import as_float, stop_gradient
+from workbench.ops.casting import as_float, at_least_single, stop_gradient
 from workbench.ops.exponential import exp2, log2
 from workbench.ops.kinks import abs, clip
 from workbench.ops.logic import isfinite, where
@@ -22,7 +22,7 @@ from workbench.ops.products import matmul, vector_axis
 from workbench.ops.reductions import sum
 from workbench.ops.rounding import round
 from workbench.ops.shaping import broadcast_to, reshape, stack
-from workbench.ops.statistics import at_least_single, root_of_squares
+from workbench.ops.statistics import root_of_squares
 
 
 def _largest(sizes: Tensor, axes: Axes) -> Tensor:

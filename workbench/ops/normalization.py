@@ -12,8 +12,6 @@ from workbench.ops.casting import stop_gradient
 from workbench.ops.probability import widened
 from workbench.ops.shaping import reshape
 
-__all__: list[str] = []
-
 
 def _centered(x: Tensor, axes: Shape) -> tuple[Tensor, Tensor]:
     """x less its mean, and its variance."""

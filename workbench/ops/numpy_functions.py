@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core import hooks
 from workbench.core.convert import as_tensor
 from workbench.core.dispatch import promoted
 from workbench.core.tensor import Tensor
 from workbench.ops import (
     aliases,
+    contraction,
     creation,
     linear_algebra,
     manipulation,
     matrices,
     numpy_recipes,
+    padding,
     products,
     reductions,
     scans,
@@ -193,13 +194,7 @@ def _linspace(
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Tensor:
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
         raise Unsupported(f"mode={mode!r}")
-    return hooks.ops.pad(array, pad_width, mode=mode, constant_values=constant_values)
-
-
-def _einsum(*operands: Any, optimize: Any = False) -> Tensor:
-    if not isinstance(operands[0], str):
-        raise Unsupported("lists of axes")
-    return hooks.ops.einsum(*operands)  # `optimize` chooses an order of work, never a result
+    return padding.pad(array, pad_width, mode=mode, constant_values=constant_values)
 
 
 def _needs_no_svd(order: Any) -> Any:
@@ -359,7 +354,7 @@ FUNCTIONS: dict[str, Function] = {
     "diag": lambda v, k=0: matrices.diag(v, k),
     "diagonal": matrices.diagonal,
     "dot": lambda a, b, out=None: products.dot(a, b),
-    "einsum": _einsum,
+    "einsum": contraction.einsum,
     "inner": _inner,
     "kron": numpy_recipes.kron,
     "outer": lambda a, b, out=None: products.outer(a, b),

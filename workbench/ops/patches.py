@@ -21,8 +21,6 @@ from workbench.core.tensor import Tensor
 from workbench.ops.declare import gradient
 from workbench.ops.shaping import reshape
 
-__all__: list[str] = []
-
 PerAxis = int | Sequence[int]
 Padding = str | int | Sequence[int | Sequence[int]]
 

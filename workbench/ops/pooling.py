@@ -16,8 +16,6 @@ from workbench.ops.patches import Padding, PerAxis, Windows, extents, patches, p
 from workbench.ops.probability import widened
 from workbench.ops.shaping import reshape
 
-__all__: list[str] = []
-
 
 def _windows(
     op: str,

@@ -11,7 +11,7 @@ from workbench.core.errors import ShapeError, about
 from workbench.core.shapes import Axes, Shape
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.activations import relu
-from workbench.ops.casting import stop_gradient
+from workbench.ops.casting import at_least_single, stop_gradient
 from workbench.ops.creation import full
 from workbench.ops.exponential import exp, expm1, log, log1p
 from workbench.ops.kinks import clip, maximum
@@ -32,7 +32,7 @@ _DOMINANT = 0.7
 def widened(op: str, x: TensorLike) -> tuple[Tensor, dtypes.DType]:
     """x as a real float that is wide enough to sum in, and the dtype that the result gets."""
     (x,) = promoted(op, [x], dtypes.REAL_FLOATS)
-    return cast(x, dtypes.promote_pair(x.dtype, dtypes.FLOAT32)), x.dtype
+    return at_least_single(x), x.dtype
 
 
 def _peak(x: Tensor, axes: Shape) -> Tensor:

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 from workbench.core import dtypes, shapes
 from workbench.core.convert import as_tensor
-from workbench.core.dispatch import apply, composite
+from workbench.core.dispatch import composite
 from workbench.core.errors import DTypeError, ShapeError, about
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.casting import astype
 from workbench.ops.creation import iota
 from workbench.ops.indexing import gather_along
-from workbench.ops.scans import reverse
 from workbench.ops.shaping import reshape, slice_axis
+from workbench.ops.sorting import argsort
 
 __all__ = ["one_hot", "top_k"]
 
@@ -45,12 +45,6 @@ def one_hot(
     return astype(hot, dtypes.FLOAT32 if dtype is None else dtype)
 
 
-def _descending_order(x: Tensor, axis: int, count: int) -> Tensor:
-    """The indices of the `count` largest elements: NaN first, and the earlier of a tie."""
-    ascending = apply("ArgSort", reverse(x, axis), axis=axis)
-    return (x.shape[axis] - 1) - slice_axis(ascending, axis, slice(-1, -count - 1, -1))
-
-
 @composite("TopK")
 def top_k(x: TensorLike, /, k: int = 1, axis: int = -1) -> TopK:
     """The k largest values along an axis, largest first, and their indices.
@@ -64,5 +58,5 @@ def top_k(x: TensorLike, /, k: int = 1, axis: int = -1) -> TopK:
     axis = shapes.one_axis("TopK", axis, x.shape)
     if not 0 <= k <= x.shape[axis]:
         raise ShapeError(about("TopK", f"cannot take {k} along axis {axis} of shape {x.shape}"))
-    indices = _descending_order(x, axis, k)
+    indices = slice_axis(argsort(x, axis, descending=True), axis, slice(k))
     return TopK(gather_along(x, indices, axis), indices)

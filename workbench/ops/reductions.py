@@ -10,7 +10,7 @@ from workbench.core.errors import ShapeError, about
 from workbench.core.registry import OpConfig, register_op
 from workbench.core.shapes import Axes, Shape
 from workbench.core.tensor import Tensor, TensorLike
-from workbench.ops.casting import as_float, for_accumulating
+from workbench.ops.casting import as_float, at_least_single, for_accumulating
 from workbench.ops.declare import gradient
 from workbench.ops.logic import isnan, where
 from workbench.ops.scans import products_before, reverse
@@ -75,8 +75,7 @@ def mean(x: TensorLike, /, axis: Axes = None, *, keepdims: bool = False) -> Tens
     """
     x = as_float(x)
     count = math.prod(x.shape[index] for index in shapes.many_axes("Mean", axis, x.shape))
-    wide = cast(x, dtypes.promote_pair(x.dtype, dtypes.FLOAT32))  # float16 cannot count far
-    return cast(sum(wide, axis, keepdims=keepdims) / count, x.dtype)
+    return cast(sum(at_least_single(x), axis, keepdims=keepdims) / count, x.dtype)
 
 
 def prod(

@@ -27,8 +27,6 @@ from workbench.ops.shaping import move_axis, reshape, stack
 from workbench.ops.threefry import random_words, scaled, top_bits
 from workbench.ops.trigonometric import cos
 
-__all__: list[str] = []
-
 Sizes = int | Sequence[int] | None
 
 

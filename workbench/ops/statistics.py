@@ -13,7 +13,7 @@ from workbench.core.errors import ShapeError, about
 from workbench.core.shapes import Axes, with_axis
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.arithmetic import sqrt, square, subtract
-from workbench.ops.casting import as_float
+from workbench.ops.casting import as_float, at_least_single
 from workbench.ops.complexes import imag, real
 from workbench.ops.logic import where
 from workbench.ops.reductions import mean, sum
@@ -62,11 +62,6 @@ def root_of_squares(total: Tensor) -> Tensor:
     """The square root, with the gradient that a norm has at 0: none."""
     zero = total == 0
     return where(zero, 0, sqrt(where(zero, 1, total)))
-
-
-def at_least_single(x: Tensor) -> Tensor:
-    """float16 widened, since its squares and counts overflow so soon."""
-    return cast(x, dtypes.promote_pair(x.dtype, dtypes.FLOAT32))
 
 
 def _variance(op: str, x: Tensor, axis: Axes, correction: float, keepdims: bool) -> Tensor:

@@ -18,8 +18,6 @@ from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.creation import iota
 from workbench.ops.shaping import reshape, slice_axis
 
-__all__: list[str] = []
-
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _KEY_PARITY = 0x1BD11BDA
 _SIGN_BIT = -(2**31)

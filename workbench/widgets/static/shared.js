@@ -47,7 +47,7 @@ export function steering(model, { listen, waiting }, settled = () => {}) {
   };
   listen("change:answered", () => {
     waiting(false);
-    if (model.get("answered") !== id) return;
+    if (model.get("answered") !== id) return waiting(id !== null);
     [id, wheel.pending] = [null, {}];
     settled();
   });
