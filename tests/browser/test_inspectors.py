@@ -134,7 +134,7 @@ def test_the_shader_is_read_copied_and_exported(lab):
     p.choose("Passes", "Forward only")
     expect(p.source).not_to_contain_text("back through")
     p.choose("Stage", "Fragment")
-    expect(p.source).to_contain_text("#version 330")
+    expect(p.source).to_contain_text("gl_FragCoord")
     p.choose("Fusion", "Op by op")
     p.choose("Dispatch", "2 of 3: Exp, fragment")
     expect(p.source).not_to_contain_text("wb_sin")

@@ -271,15 +271,18 @@ def test_dark_theme_and_a_narrow_window(lab):
 
 def test_slow_work_shows_progress_and_a_failure_shows_its_message(lab):
     kernel = """
-import time
+import os, time
 def moody(x):
-    time.sleep(0.8 * (x.max() > 40))
+    deadline = time.monotonic() + 60
+    while x.max() > 40 and not os.path.exists('seen') and time.monotonic() < deadline:
+        time.sleep(0.02)
     if x.max() > 90: raise ValueError('<b>too far</b>')
     return x
 wb.define_op('Moody', cpu=moody, grad=lambda dy, x: dy)"""
     b = Bench(lab, "'moody(x)'", before=kernel)
     b.enter("Probe x", "50")
     expect(b.out.get_by_role("progressbar")).to_have_css("opacity", "1")
+    (lab.folder / "seen").touch()
     expect(b.legend).to_contain_text("f 50")
     b.enter("Probe x", "100")
     expect(b.alert).to_contain_text("<b>too far</b>")
