@@ -34,7 +34,7 @@ def _taking_formulas(
     transform: Callable[Concatenate[Function, P], R],
 ) -> Callable[Concatenate[Function | str, P], R]:
     @wraps(transform)
-    def accepting(f: Function | str, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def accepting(f: Function | str, *args: P.args, **kwargs: P.kwargs) -> R:
         return transform(as_function(f), *args, **kwargs)
 
     return accepting

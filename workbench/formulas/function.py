@@ -16,6 +16,13 @@ from workbench.formulas.evaluate import Plan
 from workbench.formulas.parser import parse
 
 
+class _OfInstances(property):
+    """A property that is None on the class, so that `inspect` can still describe the class."""
+
+    def __get__(self, instance: Any, owner: type | None = None, /) -> Any:
+        return None if instance is None else super().__get__(instance, owner)
+
+
 class Formula:
     """A formula that has been read. Call it with variables by position and parameters by name.
 
@@ -82,7 +89,7 @@ class Formula:
             f"Did you mean {close[0]}?" if close else has
         )
 
-    @property
+    @_OfInstances
     def __signature__(self) -> inspect.Signature:
         make = inspect.Parameter
         reserved = any(map(keyword.iskeyword, self.variables))

@@ -1,0 +1,94 @@
+"""What programs may rely on. public_names.txt may gain names and optional arguments, no more."""
+
+import inspect
+from pathlib import Path
+
+import pytest
+
+import workbench as wb
+
+PINNED = Path(__file__).with_name("public_names.txt")
+MODULES = [wb, wb.cpu, wb.glsl, wb.linalg, wb.nn, wb.random, wb.widgets]
+SETTINGS = (
+    "formula backend order parameters ranges overlays x_range y_range probe taylor start "
+    "learning_rate error function close"
+)
+# Of a class or a report, only the members that the manual names are public.
+MEMBERS = [
+    (
+        "Tensor",
+        lambda: wb.eye(2),
+        "shape dtype device ndim size T mT real imag numpy item tolist to_device astype reshape "
+        "transpose all any argmax argmin argsort clip conj copy cumprod cumsum diagonal dot "
+        "flatten max mean min nonzero prod ravel repeat round squeeze std sum swapaxes take var",
+    ),
+    ("Formula", lambda: wb.formula("x"), "text variables parameters latex mathml"),
+    ("FormulaError", lambda: wb.FormulaError(""), "cause position end suggestion text"),
+    ("Graph", lambda: wb.trace("x", 1.0), "inputs nodes outputs evaluate"),
+    ("Node", lambda: wb.trace("x", 1.0).nodes[0], "op inputs attrs shape dtype"),
+    (
+        "Comparison",
+        lambda: wb.compare("x", 1.0, backends=["cpu"]),
+        "outputs ulp max_ulp scores agrees culprit ranking rewrites test_case plot backends "
+        "failures undecided sample notes",
+    ),
+    (
+        "Diagnosis",
+        lambda: wb.diagnose("x", 1.0),
+        "ok kernel composite phase source location index values value count explanation remedy "
+        "formula notes",
+    ),
+    (
+        "Sweep",
+        lambda: wb.sweep("x", 1, 1, "cpu", progress=False),
+        "count max_ulp worst_input got expected nan_mismatches inf_mismatches flushed",
+    ),
+    ("GradCheck", lambda: wb.check_grad("x^2", 1.0), "kernels judged skipped"),
+    ("State", wb.widgets.State, SETTINGS),
+    ("Workbench", wb.Workbench, f"{SETTINGS} state tab snapshot code"),
+    ("GraphView", wb.widgets.GraphView, "step"),
+    ("CompareView", wb.widgets.CompareView, "derivative ranked all_ops comparison"),
+    (
+        "ShaderView",
+        wb.widgets.ShaderView,
+        "gradients fused stage dispatch export source edit reset",
+    ),
+]
+
+
+def public():
+    for module in MODULES:
+        for name in module.__all__:
+            yield f"{module.__name__.replace('workbench', 'wb')}.{name}", getattr(module, name)
+
+
+def arguments(function):
+    signature = inspect.signature(function)
+    bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+    return str(inspect.Signature(bare))
+
+
+def surface():
+    for name, value in public():
+        is_error = inspect.isclass(value) and issubclass(value, Exception)
+        yield name + (arguments(value) if callable(value) and not is_error else "")
+    for label, make, names in MEMBERS:
+        owner = make()
+        for name in names.split():
+            member = getattr(owner, name)
+            yield f"{label}.{name}" + (arguments(member) if inspect.ismethod(member) else "")
+        getattr(owner, "close", lambda: None)()
+
+
+def test_the_names_and_signatures_are_those_pinned():
+    found, pinned = sorted(surface()), PINNED.read_text("utf-8").splitlines()
+    assert not sorted(set(pinned) - set(found)), "programs that use these would break"
+    assert not sorted(set(found) - set(pinned)), f"new names go into {PINNED.name}"
+
+
+DOCUMENTED = {name: value for name, value in public() if callable(value)}
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_each_function_and_class_has_an_example(name):
+    assert ">>> " in (DOCUMENTED[name].__doc__ or "")
