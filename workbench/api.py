@@ -37,7 +37,7 @@ def _taking_formulas(
     def accepting(f: Function | str, *args: P.args, **kwargs: P.kwargs) -> R:
         return transform(as_function(f), *args, **kwargs)
 
-    return accepting
+    return accepting  # type: ignore[return-value]  # mypy wants f to be positional only
 
 
 derivative = _taking_formulas(autodiff.derivative)

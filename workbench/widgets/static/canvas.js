@@ -72,9 +72,15 @@ function paintLabels(pen, to, ink, names) {
   // The numbers follow the axes, and wait at the edge when an axis is out of sight.
   const row = Math.min(Math.max(to.py(0) + 11, 10), to.height - 9);
   const column = Math.min(to.px(0) - 5, to.width - 5);
-  for (const x of ticks(to.x_range, to.width)) {
+  const xs = ticks(to.x_range, to.width);
+  // Long numbers go on every second or third line, counted from 0 so that a pan keeps the choice.
+  const step = xs[1] - xs[0];
+  const widest = Math.max(...xs.map((x) => pen.measureText(brief(x, 9)).width));
+  const every = Math.ceil((widest + 14) / (to.px(xs[1]) - to.px(xs[0])));
+  for (const x of xs) {
     const px = to.px(x);
-    if (x && px > 14 && px < to.width - 26) write(brief(x, 9), px, row, "center");
+    const isSkipped = Math.round(x / step) % every;
+    if (x && !isSkipped && px > 14 && px < to.width - 26) write(brief(x, 9), px, row, "center");
   }
   for (const y of ticks(to.y_range, to.height)) {
     const [py, text] = [to.py(y), brief(y, 9)];
