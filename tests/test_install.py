@@ -31,7 +31,7 @@ print(json.dumps({y.device: y.tolist() for y in results}))
 
 def run(*command, cwd):
     done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
@@ -70,3 +70,15 @@ def test_an_installed_copy_agrees_with_sympy(tmp_path, source):
     assert list(results) == backends
     for got in results.values():
         np.testing.assert_allclose(got, expected, rtol=1e-5, atol=2e-6)
+
+
+def test_the_oldest_dependencies_that_we_allow_run_the_examples_and_the_widgets(tmp_path):
+    uv("venv", "--python", sys.executable, "env", cwd=tmp_path)
+    python = tmp_path / "env/bin/python"
+    install = ["pip", "install", "--python", python]
+    uv(*install, "--resolution", "lowest-direct", "-r", ROOT / "pyproject.toml", cwd=tmp_path)
+    uv(*install, "pytest", cwd=tmp_path)
+    oldest = "import numpy; print(numpy.__version__)"
+    assert run(python, "-c", oldest, cwd=tmp_path).startswith("2.1.")
+    chosen = ["workbench", "tests/test_docs.py", "tests/widgets", "tests/views"]
+    run(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *chosen, cwd=ROOT)

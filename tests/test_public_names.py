@@ -1,6 +1,7 @@
 """What programs may rely on. public_names.txt may gain names and optional arguments, no more."""
 
 import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,7 @@ def public():
 def arguments(function):
     signature = inspect.signature(function)
     bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-    return str(inspect.Signature(bare))
+    return re.sub(r" at 0x\w+", "", str(inspect.Signature(bare)))
 
 
 def surface():
