@@ -125,7 +125,8 @@ def _eager(workload: Workload, x: Any) -> dict[str, float]:
             "autograd": lambda: [theirs(x)],
             "cpu": _on("cpu", _listed(ours), x),
             "PyTorch": lambda: _torch(workload, x)[1:],
-        }
+        },
+        rounds=15,
     )
 
 

@@ -10,13 +10,15 @@ from __future__ import annotations
 
 import statistics
 import sys
+import time
 
 from playwright.sync_api import expect
 
 from scripts.live_lab import live_lab
 
 TARGET = 0.2
-ROUNDS, PRESSES = 10, 8
+ROUNDS, PRESSES = 6, 8
+QUIET_SECONDS = 0.3  # the harness keeps still meanwhile, since it shares the cores
 WINDOW = 1000, 800  # a laptop's; with no GPU, each frame costs in proportion to the window
 
 CELL = """
@@ -88,8 +90,11 @@ def main() -> int:
                 for press in range(-2, PRESSES):
                     page.wait_for_timeout(150)
                     page.evaluate(ARM, picture)
-                    page.keyboard.press("PageUp" if press % 2 else "PageDown")
+                    key = "PageUp" if press % 2 else "PageDown"
+                    page.keyboard.down(key)
+                    time.sleep(QUIET_SECONDS)
                     elapsed = page.evaluate("window.elapsed")
+                    page.keyboard.up(key)
                     times[name] += [elapsed] if press >= 0 else []
         if problems := lab.errors_on_show() + lab.take_problems():
             raise RuntimeError(problems)

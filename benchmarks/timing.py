@@ -25,7 +25,10 @@ def race(contenders: Contenders, rounds: int = 9, rest: float = _REST_SECONDS) -
             time.sleep(rest)
             _burst(work, _WARM_UP_SECONDS, 1)
             samples[name].append(statistics.median(_burst(work, _BURST_SECONDS, 3)))
-    return {name: statistics.median(times) for name, times in samples.items()}
+    # A shared machine changes speed from round to round, so each is scaled to the usual pace.
+    paces = [statistics.geometric_mean(times) for times in zip(*samples.values(), strict=True)]
+    scales = statistics.median(paces) / np.array(paces)
+    return {name: float(np.median(scales * times)) for name, times in samples.items()}
 
 
 def _burst(work: Callable[[], Any], duration: float, calls: int) -> list[float]:
