@@ -6,13 +6,13 @@ A widget is saved as its picture alone, so the files read well where no kernel r
 from __future__ import annotations
 
 import base64
-import io
 import sys
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
-from PIL import Image
+
+from scripts.pictures import with_palette
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -20,15 +20,6 @@ _METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
-_COLOURS = 256
-
-
-def _smaller(png: str) -> str:
-    """The picture with a palette, which takes about a third of the space."""
-    picture = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
-    file = io.BytesIO()
-    picture.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE).save(file, "png", optimize=True)
-    return base64.b64encode(file.getvalue()).decode()
 
 
 def executed(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
@@ -41,7 +32,8 @@ def executed(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
         for output in cell.get("outputs", ()):
             data = output.get("data", {})
             if data.pop(WIDGET_VIEW, None) and "image/png" in data:
-                data["image/png"] = _smaller(data["image/png"])
+                small = with_palette(base64.b64decode(data["image/png"]))
+                data["image/png"] = base64.b64encode(small).decode()
     return notebook
 
 

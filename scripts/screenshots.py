@@ -5,15 +5,14 @@ python -m scripts.screenshots [name ...]
 
 from __future__ import annotations
 
-import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import Locator, expect
 
 from scripts.live_lab import Lab, live_lab
+from scripts.pictures import with_palette
 
 FOLDER = Path(__file__).parent.parent / "docs" / "images"
 SHOTS: dict[str, Callable[[Lab], Locator]] = {}
@@ -125,9 +124,7 @@ def take(lab: Lab, name: str) -> None:
     expect(lab.output.get_by_role("progressbar")).to_have_count(0)
     if problems := lab.errors_on_show() + lab.take_problems():
         raise RuntimeError(f"{name}: {problems}")
-    picture = Image.open(io.BytesIO(element.screenshot())).convert("RGB")
-    few_colours = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-    few_colours.save(FOLDER / f"{name}.png", optimize=True)
+    (FOLDER / f"{name}.png").write_bytes(with_palette(element.screenshot()))
     lab.reset()
 
 

@@ -192,7 +192,7 @@ def _linspace(
 
 
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Tensor:
-    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
+    if mode not in padding.MODES:
         raise Unsupported(f"mode={mode!r}")
     return padding.pad(array, pad_width, mode=mode, constant_values=constant_values)
 

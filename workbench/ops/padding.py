@@ -16,7 +16,7 @@ from workbench.ops.shaping import broadcast_to, concat, embed, reshape, slice_ax
 
 __all__ = ["pad"]
 
-_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
+MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 Widths = list[tuple[int, int]]
 
 
@@ -33,8 +33,8 @@ def pad(
     Tensor([3, 2, 1, 2, 3, 2], dtype=int32)
     """
     x = as_tensor(x, device_of([x, constant_values]))
-    if mode not in _MODES:
-        raise ValueError(about("Pad", f"has no mode {mode!r}. Choose from {', '.join(_MODES)}"))
+    if mode not in MODES:
+        raise ValueError(about("Pad", f"has no mode {mode!r}. Choose from {', '.join(MODES)}"))
     pairs = _checked_widths(widths, x)
     if mode == "constant":
         return _with_constants(x, pairs, constant_values)
