@@ -60,6 +60,7 @@ CALLS = {
     "dot": lambda x: (np.dot(x, x.T), x.dot(x[0]), np.dot(2, x)),
     "dstack": lambda x: np.dstack([x, x]),
     "einsum": lambda x: np.einsum("ij,kj->ik", x, x, optimize=True),
+    "einsum, by lists of axes": lambda x: np.einsum(x, [0, 1], x, [2, 1], [0, 2]),
     "empty_like": lambda x: np.empty_like(x, shape=(0, 2)),
     "expand_dims": lambda x: np.expand_dims(x, 1),
     "flatnonzero": lambda x: np.flatnonzero(x > 0),

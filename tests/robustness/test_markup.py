@@ -62,6 +62,7 @@ def test_in_a_saved_plot(marked):
     picture = render(wb.plot([marked, f"x # {MARKUP}"], 0, 1), "svg")
     assert not [tag for tag in ElementTree.fromstring(picture).iter() if tag.tag.endswith("}b")]
     assert b"nope" in picture
+    assert b"&lt;b&gt;" in picture and b"<b>" not in picture
 
 
 @pytest.mark.parametrize("target", ["glsl330", "webgl2", "shadertoy"])
