@@ -4,6 +4,11 @@ import operator
 
 FORMULA_LENGTH = 10_000
 FORMULA_DEPTH = 200
+GLSL_LENGTH = 200_000
+GLSL_DEPTH = 200  # of expressions and statements in one function, and of macros in macros
+GLSL_MACRO_TOKENS = 300_000  # that all the macros of one text give
+GLSL_VALUE_SCALARS = 65_536  # in one array or struct
+GLSL_UNROLLED_OPS = 200_000  # once calls are inlined and loops unrolled
 GRAPH_NODES = 500_000
 DERIVATIVE_ORDER = 8
 WHILE_STEPS = 100_000
