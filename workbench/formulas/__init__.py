@@ -1,6 +1,6 @@
 """Formulas: text to functions, graphs back to text, typesetting, and edits for composing."""
 
-from workbench.formulas.edits import combine, extract, replace, swap, wrap
+from workbench.formulas.edits import combine, extract, replace, split_results, swap, wrap
 from workbench.formulas.errors import FormulaError
 from workbench.formulas.function import Formula, as_function, formula
 from workbench.formulas.render.from_graph import GraphFormula, from_graph
@@ -18,6 +18,7 @@ __all__ = [
     "from_graph",
     "functions",
     "replace",
+    "split_results",
     "swap",
     "wrap",
 ]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from workbench.core.origin import Span
 from workbench.formulas.errors import FormulaError, brief
-from workbench.formulas.function import Formula
+from workbench.formulas.function import Formula, keeping_parameters
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.parse.spellings import SYMBOLS
 from workbench.formulas.render import printer
@@ -135,6 +135,19 @@ def extract(formula: str | Formula, span: Place) -> str:
         if read is not None and read.variables == wanted.variables:
             return text
     return printer.write(dataclasses.replace(wanted, has_head=True))[0]
+
+
+def split_results(formula: Formula) -> tuple[Formula, ...]:
+    """Each result as a formula of its own, with the variables and parameters of the whole.
+
+    >>> from workbench.formulas import split_results
+    >>> split_results(wb.formula("(x y, sin(x))"))
+    (formula('x y'), formula('f(x, y) = sin(x)'))
+    """
+    if formula.result_count == 1:
+        return (formula,)
+    texts = (extract(formula, result.span) for result in parse(formula.text).results)
+    return tuple(keeping_parameters(text, formula.parameters) for text in texts)
 
 
 def _terms(program: Program) -> list[Term]:

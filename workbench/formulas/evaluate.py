@@ -42,7 +42,7 @@ class CompiledFormula:
         *definitions, last = program.statements
         for statement in needed(definitions, last.value):
             self.scope[statement.name] = fold(statement.value, self._add)
-        self.result = fold(last.value, self._add)
+        self.results = [fold(result, self._add) for result in program.results]
         self.result_span = Span(text, *last.value.span)
         # An array is let go after its last use, or a long formula would hold them all.
         last_use = {
@@ -53,7 +53,8 @@ class CompiledFormula:
         }
         self.spent: list[list[int]] = [[] for _ in self.steps]
         for slot, index in last_use.items():
-            self.spent[index].append(slot)
+            if not any(isinstance(result, int) and result == slot for result in self.results):
+                self.spent[index].append(slot)
 
     def _add(self, term: Term, operands: list[_Operand]) -> _Operand:
         kind = term.kind
@@ -112,7 +113,12 @@ class CompiledFormula:
             for slot in spent:
                 slots[slot] = None
         with origin.at(self.result_span):
-            result = number(self.result)
+            result, *others = map(number, self.results)
+            if others:
+                results = [result, *others]
+                shape = shapes.broadcast("A formula", [*(y.shape for y in results), *domain])
+                whole = [y if y.shape == shape else ops.broadcast_to(y, shape) for y in results]
+                return ops.stack(whole, axis=-1)
             if all(shape in ((), result.shape) for shape in domain):
                 return result
             shape = shapes.broadcast("A formula", [result.shape, *domain])

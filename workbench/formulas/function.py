@@ -1,5 +1,6 @@
 """A formula as a Python function."""
 
+import dataclasses
 import difflib
 import html
 import inspect
@@ -56,6 +57,16 @@ class Formula(Typeset):
         return self._program.parameters
 
     @property
+    def result_count(self) -> int:
+        """How many results it has. If more than one, they lie along a last axis.
+
+        >>> curve = wb.formula("(cos(t), sin(2t))")
+        >>> curve.result_count, curve([0.0, 1.0, 2.0]).shape
+        (2, (3, 2))
+        """
+        return len(self._program.results)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """For each doubtful reading, how it was read and how to write the other.
 
@@ -110,13 +121,18 @@ class Formula(Typeset):
         return inspect.Signature(entries)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Formula) and other._text == self._text
+        if not isinstance(other, Formula):
+            return False
+        return (other._text, other.parameters) == (self._text, self.parameters)
 
     def __hash__(self) -> int:
         return hash(self._text)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Formula, (self._text,)
+        return Formula, (self._text,), {"parameters": self.parameters}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._program = dataclasses.replace(self._program, parameters=state["parameters"])
 
     def __str__(self) -> str:
         return self._text
@@ -144,6 +160,13 @@ def formula(text: str | Formula) -> Formula:
     Tensor(6., dtype=float32)
     """
     return text if isinstance(text, Formula) else Formula(text)
+
+
+def keeping_parameters(text: str, parameters: tuple[str, ...]) -> Formula:
+    """A formula made from another, which takes that one's parameters even if it uses fewer."""
+    result = Formula(text)
+    result.__setstate__({"parameters": parameters})
+    return result
 
 
 def as_function(f: str | Callable[..., Any]) -> Callable[..., Any]:

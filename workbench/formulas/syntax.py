@@ -41,6 +41,7 @@ class Term:
     | `compare` | one operator for each neighbouring pair | operands |
     | `if` | | condition, then, otherwise |
     | `call` | the function's name | arguments |
+    | `results`, only as the whole of the last statement | | two or more |
 
     No formula reads as these kinds, which views use to show a graph's ops and their gradients:
     `@` (left, right), `sum` (operand), `partial` (top, bottom), and `digits` and `text`, whose
@@ -81,6 +82,11 @@ class Program:
     parameters: tuple[str, ...]
     has_head: bool = False  # whether a head such as f(t) names the variables
     notes: tuple[str, ...] = ()  # on its doubtful readings
+
+    @property
+    def results(self) -> tuple[Term, ...]:
+        last = self.statements[-1].value
+        return last.children if last.kind == "results" else (last,)
 
 
 def postorder(root: Term) -> list[Term]:

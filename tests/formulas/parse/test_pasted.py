@@ -416,6 +416,7 @@ def test_spliced_pastes_raise_only_formula_errors():
             assert 0 <= error.position <= error.end <= len(text), text
             continue
         read += 1
-        assert f(*[[0.5, 2.0]] * len(f.variables)).shape == (2,), text
+        results = (f.result_count,) if f.result_count > 1 else ()
+        assert f(*[[0.5, 2.0]] * len(f.variables)).shape == (2, *results), text
         assert f.mathml() and f.latex() and repr(f)
     assert read > 500

@@ -342,6 +342,7 @@ def test_fuzzed_text_raises_only_formula_errors():
             assert error.cause in str(error)
             continue
         read += 1
-        assert f(*[[0.5, 2.0]] * len(f.variables)).shape == (2,), text
+        results = (f.result_count,) if f.result_count > 1 else ()
+        assert f(*[[0.5, 2.0]] * len(f.variables)).shape == (2, *results), text
         assert f.mathml() and f.latex() and f.__signature__
     assert read > 1000

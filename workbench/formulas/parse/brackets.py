@@ -1,6 +1,7 @@
 """Pair the brackets, and decide what each bar, brace and equals sign stands for."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from workbench.core import limits
 from workbench.formulas.errors import FormulaError
@@ -56,6 +57,18 @@ def top_level(tokens: list[Token], start: int, end: int, partners: dict[int, int
     while start < end:
         yield start
         start = max(start, partners.get(start, start)) + 1
+
+
+def items(tokens: list[Token]) -> list[list[Token]]:
+    """The items of a list that is one pair of brackets; none if it is anything else."""
+    tokens = [token for token in tokens if token.type != "NEWLINE"]
+    partners = pair(tokens)
+    if partners.get(0) != len(tokens) - 1:
+        return []
+    inside = top_level(tokens, 1, len(tokens) - 1, partners)
+    cuts = [0, *(i for i in inside if tokens[i].type == "COMMA"), len(tokens) - 1]
+    found = [tokens[a + 1 : b] for a, b in pairwise(cuts)]
+    return found if all(found) else []
 
 
 def settle(tokens: list[Token]) -> list[Token]:

@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from workbench.formulas.parse import brackets
 from workbench.formulas.parse.brackets import pair, top_level
 from workbench.formulas.syntax import Token
 
@@ -117,18 +118,6 @@ def _is_call(tokens: list[Token], index: int) -> bool:
     return is_word and index + 1 < len(tokens) and tokens[index + 1].type == "OPEN"
 
 
-def _items(tokens: list[Token]) -> list[list[Token]]:
-    """The items of a list that is one pair of brackets; none if it is anything else."""
-    tokens = [token for token in tokens if token.type != "NEWLINE"]
-    partners = pair(tokens)
-    if partners.get(0) != len(tokens) - 1:
-        return []
-    inside = top_level(tokens, 1, len(tokens) - 1, partners)
-    cuts = [0, *(i for i in inside if tokens[i].type == "COMMA"), len(tokens) - 1]
-    items = [tokens[a + 1 : b] for a, b in pairwise(cuts)]
-    return items if all(items) else []
-
-
 def _grouped(tokens: list[Token]) -> list[Token]:
     return called(tokens[0], tokens)[1:]
 
@@ -136,7 +125,7 @@ def _grouped(tokens: list[Token]) -> list[Token]:
 def _connective(tokens: list[Token], index: int) -> list[Token]:
     """`AND(a, b)` as `((a) and (b))`."""
     name, close = tokens[index], pair(tokens)[index + 1]
-    items = _items(tokens[index + 1 : close + 1])
+    items = brackets.items(tokens[index + 1 : close + 1])
     if len(items) < 2:
         return tokens
     joined = _grouped(items[0])
@@ -150,12 +139,12 @@ def _connective(tokens: list[Token], index: int) -> list[Token]:
 def _piecewise(tokens: list[Token], index: int) -> list[Token]:
     """SymPy's `Piecewise((a, c), ...)` and Wolfram's `Piecewise[{{a, c}, ...}, b]` as cases."""
     name, close = tokens[index], pair(tokens)[index + 1]
-    items, end = _items(tokens[index + 1 : close + 1]), tokens[close]
+    items, end = brackets.items(tokens[index + 1 : close + 1]), tokens[close]
     otherwise: list[Token] = []
     if tokens[index + 1].text == "[" and 1 <= len(items) <= 2:
         otherwise = items[1] if len(items) == 2 else [_empty("NUMBER", "0", end.start)]
-        items = _items(items[0])
-    rows = [_items(item) for item in items]
+        items = brackets.items(items[0])
+    rows = [brackets.items(item) for item in items]
     if not rows or any(len(row) != 2 for row in rows):
         raise name.error(
             "Piecewise takes pairs of a value and a condition.",

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Mapping, Set
 from importlib import resources
+from itertools import pairwise
 from typing import Any
 
 from workbench.core import limits, registry
@@ -61,7 +62,9 @@ def _parse(text: str, defined: frozenset[str], epoch: int) -> Program:
     statements = []
     constants: dict[str, float | None] = {}
     for line, expression in zip(source.lines, expressions, strict=True):
-        value = _expression(brackets.settle(expression), text)
+        is_result = line is source.lines[-1] and not (line.assign and line.assign.text)
+        several = _several_results(expression, text, notes) if is_result else None
+        value = several or _expression(brackets.settle(expression), text)
         name = line.target.text if line.target else None
         if line.target and line.assign and line.assign.text:  # u += ...
             old = actions.name([line.target])
@@ -72,6 +75,22 @@ def _parse(text: str, defined: frozenset[str], epoch: int) -> Program:
     notes += _leading_minus(statements, source, text)
     notes += doubtful_readings(program, text, latex)
     return dataclasses.replace(program, notes=tuple(dict.fromkeys(notes)))
+
+
+def _several_results(tokens: list[Token], text: str, notes: list[str]) -> Term | None:
+    """`(a, b)` or `[a, b]`, if the tokens are that and nothing else."""
+    items = brackets.items(tokens) if tokens[0].text in ("(", "[") else []
+    if len(items) < 2:
+        return None
+    for before, after in pairwise(items):
+        if comma := checks.decimal_comma(text, before[-1].start, after[0].end):
+            if not all(any(token.type == "NAME" for token in item) for item in (before, after)):
+                comma.suggestion += " Between two results, put a space after the comma."
+                raise comma
+            written = brief(text[comma.position : comma.end])
+            notes.append(f"The comma in {written} ends a result. A number takes a decimal point.")
+    results = tuple(_expression(brackets.settle(item), text) for item in items)
+    return Term("results", None, results, (tokens[0].start, tokens[-1].end))
 
 
 def _read_words(
@@ -198,8 +217,8 @@ def _explain(tokens: list[Token], index: int, text: str) -> FormulaError:
         return token.error(f"The operator {quoted(token)} needs a value before it.")
     if token.type == "COMMA" and before.type in brackets.ENDS_OPERAND:
         return token.error(
-            "A comma belongs between the arguments of a known function.",
-            "A formula has one value; end a statement with a semicolon.",
+            "A comma belongs between the arguments of a known function, or between results.",
+            "Write several results last, as (cos(t), sin(t)); end a statement with a semicolon.",
         )
     types = [earlier.type for earlier in tokens[: index + 1]]
     if types.count("IF") > types.count("ELSE"):

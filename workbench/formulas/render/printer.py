@@ -34,8 +34,8 @@ def _parts(term: Term) -> list[str | Term]:
     if kind in ("name", "constant"):
         return [term.value]
     parts: list[str | Term]
-    if kind in ("call", "if"):
-        parts = [f"{term.value or 'where'}("]
+    if kind in ("call", "if", "results"):
+        parts = ["where(" if kind == "if" else f"{term.value or ''}("]
         for index, child in enumerate(children):
             parts += [", ", child] if index else [child]
         return [*parts, ")"]

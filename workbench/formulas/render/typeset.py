@@ -94,6 +94,8 @@ class Typesetter:
         if kind == "partial":
             top, bottom = (to.function("∂") + box.markup for box in boxes)
             return _Fragment(to.fraction(top, bottom), POWER, "word", "word")
+        if kind == "results":
+            return _Fragment(to.fence("round", to.operator(",").join(x.markup for x in boxes)))
         if kind == "sum":
             summand = boxes[0] if boxes[0].rows else self.at_least(boxes[0], PRODUCT)
             return _Fragment(to.function("∑") + summand.markup, SUM)
