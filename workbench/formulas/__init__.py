@@ -1,7 +1,7 @@
 """Formulas: text to functions, graphs back to text, typesetting, and edits for composing."""
 
+from workbench.core.formula_error import FormulaError
 from workbench.formulas.edits import combine, extract, replace, split_results, swap, wrap
-from workbench.formulas.errors import FormulaError
 from workbench.formulas.function import Formula, as_function, formula
 from workbench.formulas.render.from_graph import GraphFormula, from_graph
 from workbench.formulas.vocabulary import FunctionSpec, functions

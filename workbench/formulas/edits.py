@@ -10,8 +10,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from workbench.core.formula_error import FormulaError, brief
 from workbench.core.origin import Span
-from workbench.formulas.errors import FormulaError, brief
 from workbench.formulas.function import Formula, keeping_parameters
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.parse.spellings import SYMBOLS

@@ -8,9 +8,9 @@ from workbench import ops
 from workbench.core import dtypes, origin, shapes
 from workbench.core.convert import literal as literal_tensor
 from workbench.core.dispatch import apply, cast, promoted
+from workbench.core.formula_error import FormulaError
 from workbench.core.origin import Span
 from workbench.core.tensor import Tensor, TensorLike
-from workbench.formulas.errors import FormulaError
 from workbench.formulas.syntax import CONSTANTS, Program, Term, fold, literal, needed
 from workbench.formulas.vocabulary import COMPARISONS, OPERATORS, vocabulary
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from workbench.core import limits
-from workbench.formulas.errors import FormulaError
+from workbench.core.formula_error import FormulaError
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from workbench.core import limits
-from workbench.formulas.errors import FormulaError, brief
+from workbench.core.formula_error import FormulaError, brief
 from workbench.formulas.syntax import CONDITIONS, Term, Token, literal, too_deep
 
 Parts = list[Any]  # tokens, and whatever the rules beneath returned

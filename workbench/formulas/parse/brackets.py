@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from workbench.core import limits
-from workbench.formulas.errors import FormulaError
+from workbench.core.formula_error import FormulaError
 from workbench.formulas.syntax import Token, too_deep
 
 ENDS_OPERAND = frozenset({"NUMBER", "NAME", "CONSTANT", "CLOSE"})

@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Mapping
 
-from workbench.formulas.errors import FormulaError, brief
+from workbench.core.formula_error import FormulaError, brief
 from workbench.formulas.syntax import CONSTANTS, Term, fold
 from workbench.formulas.vocabulary import FunctionSpec
 

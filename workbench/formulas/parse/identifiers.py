@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
-from workbench.formulas.errors import FormulaError, brief
+from workbench.core.formula_error import FormulaError, brief
 from workbench.formulas.parse.brackets import ENDS_OPERAND
 from workbench.formulas.parse.spellings import CONSTANT_WORDS, CONTROL_WORDS, GREEK
 from workbench.formulas.syntax import CONSTANTS, Token

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from workbench.formulas.errors import brief
+from workbench.core.formula_error import brief
 from workbench.formulas.parse.idioms import is_c_like
 from workbench.formulas.parse.spellings import FOREIGN_CONSTANTS, GREEK, GREEK_FUNCTIONS
 from workbench.formulas.syntax import Program, Term, Token, literal, names_in, postorder

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from workbench.core import limits, registry
-from workbench.formulas.errors import FormulaError, brief
+from workbench.core.formula_error import FormulaError, brief
 from workbench.formulas.parse import actions, brackets, checks
 from workbench.formulas.parse.identifiers import Reader
 from workbench.formulas.parse.notes import doubtful_readings

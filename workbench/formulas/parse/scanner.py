@@ -6,7 +6,7 @@ Words stay whole here. What one means depends on the rest of the formula: see `R
 import re
 import unicodedata
 
-from workbench.formulas.errors import FormulaError, brief
+from workbench.core.formula_error import FormulaError, brief
 from workbench.formulas.parse.idioms import is_c_like, respelt
 from workbench.formulas.parse.latex import unwrapped, without_layout
 from workbench.formulas.parse.spellings import (

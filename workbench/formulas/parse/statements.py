@@ -5,7 +5,7 @@ from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from workbench.formulas.errors import FormulaError
+from workbench.core.formula_error import FormulaError
 from workbench.formulas.parse.brackets import equation, pair
 from workbench.formulas.parse.idioms import called
 from workbench.formulas.parse.spellings import DECLARATIONS, VECTOR_TYPES

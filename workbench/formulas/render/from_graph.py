@@ -13,9 +13,9 @@ import numpy as np
 
 from workbench.core import limits
 from workbench.core.dtypes import is_bool, is_complex, kind_of
+from workbench.core.formula_error import FormulaError
 from workbench.core.graph import CONSTANT, INPUT, Graph, Node, ancestors
 from workbench.core.tensor import Literal, Tensor
-from workbench.formulas.errors import FormulaError
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.render import printer
 from workbench.formulas.render.typeset import Typeset
