@@ -14,7 +14,7 @@ import numpy as np
 from workbench.analysis.arguments import trace_call
 from workbench.core import limits
 from workbench.core.devices import assuming
-from workbench.core.dtypes import FLOAT32, is_float
+from workbench.core.dtypes import FLOAT32, DType, as_dtype, is_float
 from workbench.core.errors import ShapeError, TracerError, located
 from workbench.core.graph import Graph, Node, ancestors
 from workbench.core.interpreter import InputSpec, make_graph
@@ -25,6 +25,7 @@ from workbench.formulas import Formula, as_function, functions
 from workbench.formulas.signature import function_of_numbers, variables_and_parameters
 from workbench.importers.framework import ImportedFunction
 from workbench.importers.ownership import as_its_owner_runs_it
+from workbench.ops.creation import full
 from workbench.ops.elementwise.casting import astype
 from workbench.transforms.tracing import Call
 
@@ -68,6 +69,10 @@ class BenchFunction:
     variables: tuple[str, ...]
     defaults: Mapping[str, float]
     fixed: frozenset[str] = frozenset()
+    dtype: DType = FLOAT32  # of its inputs
+
+    def in_dtype(self, dtype: str) -> BenchFunction:
+        return self if self.dtype == as_dtype(dtype) else replace(self, dtype=as_dtype(dtype))
 
     @property
     def text(self) -> str | None:
@@ -95,20 +100,24 @@ class BenchFunction:
     def trace(
         self, point: Sequence[float], parameters: Mapping[str, float], backend: str = "cpu"
     ) -> Graph:
-        """The graph at one point. Python's `if` follows the point."""
+        """The graph at one point, with an output for each result. `if` follows the point."""
         variables = dict(zip(self.variables, point, strict=False))
         uniforms = self.uniforms(parameters)
 
-        def call(*inputs: Tensor) -> Tensor | float:
+        def call(*inputs: Tensor) -> list[Tensor | float]:
             named = dict(zip(uniforms, inputs[len(variables) :], strict=True))
             keywords = self.keywords(parameters) | named
             _limit_decisions(inputs[: len(variables)], variables)
-            return self._one_float(self.function(*inputs[: len(variables)], **keywords))
+            result = self.function(*inputs[: len(variables)], **keywords)
+            several = isinstance(result, tuple | list) and len(result) > 0
+            return [self._one_float(each) for each in (result if several else [result])]
 
-        specs = [
-            InputSpec(name, (), FLOAT32, example=Tensor(np.asarray(x, FLOAT32), (), FLOAT32, "cpu"))
-            for name, x in (*variables.items(), *uniforms.items())
-        ]
+        def spec(name: str, value: float) -> InputSpec:
+            with np.errstate(over="ignore"):  # float16 ends at 65,504
+                array = np.asarray(value, self.dtype)
+            return InputSpec(name, (), self.dtype, example=Tensor(array, (), self.dtype, "cpu"))
+
+        specs = [spec(name, x) for name, x in (*variables.items(), *uniforms.items())]
         return make_graph(call, specs, backend, "the plot")
 
     def _one_float(self, result: Any) -> Tensor | float:
@@ -120,8 +129,8 @@ class BenchFunction:
                 "Reduce it, with wb.sum for instance."
             )
         if not isinstance(result, Tensor):
-            return float(result)
-        return result if is_float(result.dtype) else astype(result, FLOAT32)
+            return float(result) if self.dtype == FLOAT32 else full((), float(result), self.dtype)
+        return result if is_float(result.dtype) else astype(result, self.dtype)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ class FormulaBar(View):
     _esm = script("bar.js")
     _css = styles("bar.css")
     watches = frozenset(
-        {"formula", "graph", "backend", "overlays", "span", "blamed", "verdict", "typo"}
+        {"formula", "graph", "backend", "overlays", "span", "blamed", "verdict", "typo", "history"}
     )
 
     shown: Any = traitlets.Dict().tag(sync=True)

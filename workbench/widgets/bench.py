@@ -39,9 +39,10 @@ _TABS: dict[str, Callable[..., View]] = {
 class Workbench(StateWidget):
     """A formula or a Python function, with sliders, its plot, graph, shader and comparison.
 
-    `formula`, `backend`, `order`, `parameters`, `ranges`, `overlays`, `x_range`, `y_range`,
-    `probe`, `taylor`, `start`, `learning_rate` and `tab` are observable traits, and can be given
-    by keyword. `error` is the message on show, and `function` is what is on the bench.
+    `formula`, `backend`, `dtype`, `order`, `parameters`, `ranges`, `overlays`, `data`, `x_range`,
+    `y_range`, `x_scale`, `y_scale`, `probe`, `taylor`, `difference_step`, `start`,
+    `learning_rate` and `tab` are observable traits, and can be given by keyword.
+    `error` is the message on show, and `function` is what is on the bench.
 
     >>> w = wb.Workbench("a sin(x) / x", order=2)
     >>> w.parameters = {"a": 3.0}

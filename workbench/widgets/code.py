@@ -6,6 +6,7 @@ import inspect
 import textwrap
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from workbench.core.registry import kernel_func
@@ -14,8 +15,11 @@ from workbench.views.function import BenchFunction
 from workbench.views.graph.spans import spelled
 from workbench.views.plot.ranges import slider_range
 from workbench.views.shader.kernel_edits import edited_ops
+from workbench.widgets.state.data import DataPoints
 from workbench.widgets.state.state import State
 from workbench.widgets.state.traits import OPTIONAL_SETTINGS
+
+_POINTS_WRITTEN = 2_000
 
 
 class Spelling(NamedTuple):
@@ -39,7 +43,7 @@ def python_code(
     main, *overlays = (repr(texts[f]) if texts[f] else f.name for f in functions)
     definitions = [spell(f).definition for f in functions if not texts[f]]
     is_formula = state.text == texts[state.bench_function]
-    settings: dict[str, Any] = {"backend": state.backend, "order": state.order}
+    settings: dict[str, Any] = {"backend": state.float32_backend, "order": state.order}
     if state.parameters:
         settings["parameters"] = state.parameters
         if not is_formula or set(state.ranges.values()) != {slider_range(1.0)}:
@@ -47,17 +51,30 @@ def python_code(
     settings["probe"] = state.probe
     optional = {name: getattr(state, name) for name in OPTIONAL_SETTINGS}
     settings |= {name: v for name, v in optional.items() if v != state.trait_defaults(name)}
+    if state.x_range == state.home_range:
+        settings.pop("x_range", None)
+    else:
+        settings["x_range"] = state.x_range
     if tab != "Plot":
         settings["tab"] = tab
     arguments = [main, *(f"{name}={value!r}" for name, value in settings.items())]
     if overlays:
         arguments.insert(1, f"overlays=[{', '.join(overlays)}]")
+    if state.data is not None:
+        arguments.append(_data_argument(state.data))
     call = "w = wb.Workbench(\n" + "".join(f"    {each},\n" for each in arguments) + ")\n"
     if state.span and is_formula:
         call += f"w.state.select_span({state.span})\n"
     edits = [_kernel_edit(op) for op in edited_ops()]
     imports = ["from dataclasses import replace"] if edits else []
     return "\n\n".join([*imports, "import workbench as wb", *edits, *definitions, call])
+
+
+@lru_cache(maxsize=1)  # a drag writes the code again
+def _data_argument(data: DataPoints) -> str:
+    if len(data.x) > _POINTS_WRITTEN:
+        return f"# data=(x, y): the {len(data.x):,} points are too many to write here"
+    return f"data=({data.x.tolist()}, {data.y.tolist()})"
 
 
 def _kernel_edit(op: str) -> str:

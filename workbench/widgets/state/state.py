@@ -23,11 +23,16 @@ from workbench.views.graph.spans import spelled
 from workbench.views.plot.ranges import slider_range
 from workbench.widgets.state.history import History
 from workbench.widgets.state.store import describe
-from workbench.widgets.state.traits import StateTraits
+from workbench.widgets.state.traits import PLOT_SETTINGS, StateTraits
 
 DEFAULT_FORMULA = "a sin(x) / x"
 _DEFAULT_PROBE = (1.0, 0.5, 0.0)
-_FOLLOWED = ("formula", "backend", "probe", "parameters", "overlays", "ranges", "selected")
+_FOLLOWED = (
+    *("formula", "backend", "dtype", "probe", "parameters", "overlays", "ranges", "selected"),
+    *("x_scale", "y_scale", "data", "difference_step"),
+)
+_RESTORED = (*sorted(PLOT_SETTINGS), "ranges")  # by undo
+_SET_FIRST = ("overlays", "ranges", "x_scale", "y_scale", "data")  # others depend on these
 _TYPING_PAUSE = 1.5  # seconds; keys closer together than this are undone together
 
 
@@ -40,8 +45,7 @@ class Annotation(NamedTuple):
 
 class _Version(NamedTuple):
     bench_function: BenchFunction
-    overlays: tuple[Source, ...]
-    parameters: dict[str, float]
+    settings: dict[str, Any]
 
 
 class State(StateTraits):
@@ -74,12 +78,15 @@ class State(StateTraits):
         self.history: History[_Version] = History()
         self.has_typo = False
         self._typed_at = -math.inf
-        self._quietly(backend=traits.pop("backend", None) or default_device())
+        self._home = self.home_range
+        backend = traits.pop("backend", None) or default_device()
+        self._quietly(backend=backend)
+        self.set_trait("float32_backend", backend)
         source = traits.pop("formula", source)
         self._show(read(DEFAULT_FORMULA))
         if source is not None:
             self.load(source)
-        for name in sorted(traits, key=lambda name: (name != "overlays", name != "ranges")):
+        for name in sorted(traits, key=lambda name: [name != each for each in _SET_FIRST]):
             setattr(self, name, traits[name])
         self.history = History()
         registry.observe(self._registry_changed)
@@ -93,6 +100,11 @@ class State(StateTraits):
     def arguments(self) -> tuple[float, ...]:
         """One number for each input of `graph`: the probe, then the parameters."""
         return (*self.probe, *self.bench_function.uniforms(self.parameters).values())
+
+    @property
+    def results(self) -> int:
+        """How many numbers the function gives at a point: two for `(cos(t), sin(t))`."""
+        return len(self.graph.outputs) if self.variables else 1
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -147,7 +159,10 @@ class State(StateTraits):
                 yield
             finally:
                 self.history = history
-                history.record(before)
+                if self._version != before:
+                    history.record(before)
+                    self._typed_at = -math.inf
+                    self._changed.add("history")
 
     def undo(self) -> None:
         """Go back one edit, or from a typo to the last good formula."""
@@ -164,14 +179,44 @@ class State(StateTraits):
 
     @property
     def _version(self) -> _Version:
-        return _Version(self.bench_function, self.overlays, self.parameters)
+        return _Version(self.bench_function, {name: getattr(self, name) for name in _RESTORED})
 
     def _restore(self, version: _Version) -> None:
         self._typed_at = -math.inf
         with self.guard("formula"):
-            self.overlaid = tuple(map(read, version.overlays))
-            self._quietly(overlays=version.overlays, parameters=version.parameters)
-            self._show(version.bench_function)
+            self.bench_function = version.bench_function  # the probe is checked against it
+            self._quietly(**version.settings)
+            self._home = self.home_range
+            self._apply_dtype()
+            self._show(self.bench_function)
+            self._changed.add("history")
+
+    def _record(self, **earlier: Any) -> None:
+        """Make a step to undo of settings that have just changed from these values."""
+        self.history.record(_Version(self.bench_function, self._version.settings | earlier))
+        self._typed_at = -math.inf
+        self._changed.add("history")
+
+    def _apply_dtype(self) -> None:
+        self._quietly(backend=self.float32_backend)
+        self.bench_function = self.bench_function.in_dtype(self.dtype)
+        self.overlaid = tuple(read(each).in_dtype(self.dtype) for each in self.overlays)
+
+    def _fit_axes(self) -> None:
+        """Move a window that was at home to its new home, and keep a log axis positive."""
+        (lo, hi), was_home, self._home = self.x_range, self.x_range == self._home, self.home_range
+        is_log = self.x_scale == "log"
+        if was_home or (is_log and hi <= 0):
+            lo, hi = self._home
+        elif is_log and lo <= 0:
+            lo = hi / 1000
+        if (lo, hi) != self.x_range:
+            self.x_range = lo, hi
+            if self.results == 1 and self.probe and not lo <= self.probe[0] <= hi:
+                middle = math.sqrt(lo * hi) if is_log else (lo + hi) / 2
+                self.probe = (middle, *self.probe[1:])
+        if self.y_scale == "log" and self.y_range and self.y_range[0] <= 0:
+            self.y_range = None
 
     def _quietly(self, **traits: Any) -> None:
         """Set traits as part of a larger change, without what setting each alone sets off."""
@@ -206,6 +251,7 @@ class State(StateTraits):
         """Put this function on the bench. If it cannot be traced, nothing changes."""
         values = self.parameters if values is None else values
         probe = (*self.probe, *_DEFAULT_PROBE[len(self.probe) :])[: len(f.variables)]
+        f = f.in_dtype(self.dtype)
         graph = f.trace(probe, values, self.backend)
         if self.graph is not None and len(probe) != len(self.probe):
             self._quietly(y_range=None, start=None)
@@ -270,9 +316,18 @@ class State(StateTraits):
                 if self.graph.reads_values or shapes_the_graph:
                     self._retrace(only_if_different=True)
             case "overlays":
-                self.history.record(self._version._replace(overlays=change.old))
-                self.overlaid = tuple(map(read, change.new))
+                self._record(overlays=change.old)
+                self.overlaid = tuple(read(each).in_dtype(self.dtype) for each in change.new)
                 self._fit_parameters(self.parameters)
+            case "dtype":
+                self._record(dtype=change.old)
+                self._apply_dtype()
+                self._retrace()
+            case "x_scale" | "y_scale" | "data":
+                self._record(**{change.name: change.old})
+                self._fit_axes()
+            case "difference_step" if None in (change.old, change.new):  # a drag is no step
+                self._record(difference_step=change.old)
             case "ranges":
                 self.parameters = {
                     name: min(max(value, self.ranges[name][0]), self.ranges[name][1])
