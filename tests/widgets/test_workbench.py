@@ -134,7 +134,7 @@ def test_the_graph_follows_the_probe_through_python_if(bench):
     [
         (lambda x: math.sin(x), "not math.sin"),
         (lambda x: None, "must return one number"),
-        (lambda x: wb.stack([x, x]), "shape (2,)"),
+        (lambda x: x * wb.ones(2), "shape (2,)"),
         (lambda a, b, c, d: a, "1 to 3 variables"),
         (lambda x: x * {}["rate"], "KeyError: 'rate'\n    (lambda x: x * {}"),
     ],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import itertools
 import numbers
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,7 @@ import numpy as np
 
 from workbench.analysis.arguments import trace_call
 from workbench.core import limits
+from workbench.core.convert import as_tensor
 from workbench.core.devices import assuming
 from workbench.core.dtypes import FLOAT32, DType, as_dtype, is_float
 from workbench.core.errors import ShapeError, TracerError, located
@@ -21,11 +23,11 @@ from workbench.core.interpreter import InputSpec, make_graph
 from workbench.core.state import state
 from workbench.core.tensor import Tensor
 from workbench.core.tracing import node_of
-from workbench.formulas import Formula, as_function, functions
+from workbench.formulas import Formula, FormulaError, as_function
 from workbench.formulas.signature import function_of_numbers, variables_and_parameters
+from workbench.formulas.vocabulary import reserved_names, vocabulary
 from workbench.importers.framework import ImportedFunction
 from workbench.importers.ownership import as_its_owner_runs_it
-from workbench.ops.creation import full
 from workbench.ops.elementwise.casting import astype
 from workbench.transforms.tracing import Call
 
@@ -55,6 +57,16 @@ def _limit_decisions(variables: Sequence[Tensor], point: Mapping[str, float]) ->
         raise error
 
     staging.on_decision = check
+
+
+def unstacked(graph: Graph) -> Graph:
+    """With an output for each number, if the graph's one output is a stack of numbers."""
+    y, *others = graph.outputs
+    if others or y.op != "Concat" or y.shape != (len(y.inputs),):
+        return graph
+    if not all(x.op == "Reshape" and x.inputs[0].shape == () for x in y.inputs):
+        return graph
+    return graph.with_outputs([x.inputs[0] for x in y.inputs])
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +122,7 @@ class BenchFunction:
             _limit_decisions(inputs[: len(variables)], variables)
             result = self.function(*inputs[: len(variables)], **keywords)
             several = isinstance(result, tuple | list) and len(result) > 0
-            return [self._one_float(each) for each in (result if several else [result])]
+            return [self._as_float(each) for each in (result if several else [result])]
 
         def spec(name: str, value: float) -> InputSpec:
             with np.errstate(over="ignore"):  # float16 ends at 65,504
@@ -118,18 +130,21 @@ class BenchFunction:
             return InputSpec(name, (), self.dtype, example=Tensor(array, (), self.dtype, "cpu"))
 
         specs = [spec(name, x) for name, x in (*variables.items(), *uniforms.items())]
-        return make_graph(call, specs, backend, "the plot")
-
-    def _one_float(self, result: Any) -> Tensor | float:
-        if not isinstance(result, Tensor | numbers.Real | np.ndarray | np.bool_):
-            raise TypeError(f"{self.name} must return one number, not {type(result).__name__}.")
-        if shape := getattr(result, "shape", ()):
+        graph = unstacked(make_graph(call, specs, backend, "the plot"))
+        if shape := next((y.shape for y in graph.outputs if y.shape), ()):
             raise ShapeError(
                 f"{self.name} must return one number at each point, but it gave shape {shape}. "
-                "Reduce it, with wb.sum for instance."
+                "Reduce it, with wb.sum for instance, or return several as a tuple."
             )
+        return graph
+
+    def _as_float(self, result: Any) -> Tensor | float:
+        if not isinstance(result, Tensor | numbers.Real | np.ndarray | np.bool_):
+            raise TypeError(f"{self.name} must return one number, not {type(result).__name__}.")
         if not isinstance(result, Tensor):
-            return float(result) if self.dtype == FLOAT32 else full((), float(result), self.dtype)
+            if self.dtype == FLOAT32 and not np.shape(result):
+                return float(result)
+            return as_tensor(np.asarray(result, self.dtype), "cpu")
         return result if is_float(result.dtype) else astype(result, self.dtype)
 
 
@@ -196,8 +211,9 @@ def read(source: Source | BenchFunction) -> BenchFunction:
         return source
     if isinstance(source, str):
         name = source.strip()
-        if name.isidentifier() and any(f.name == name and f.arity == 1 for f in functions()):
-            source = f"{name}(x)"
+        named = vocabulary().get(name.lower())
+        if named and named.arity == 1 and (named.name == name or name.lower() in reserved_names()):
+            source = f"{named.name}(x)"
     function = function_of_numbers(as_function(source))
     f = BenchFunction(function, *variables_and_parameters(function))
     if not 1 <= len(f.variables) <= MOST_VARIABLES:
@@ -206,6 +222,19 @@ def read(source: Source | BenchFunction) -> BenchFunction:
             f"{len(f.variables)}. Arguments with a number as default become parameters."
         )
     return f if f.text else _with_fixed_parameters(f)
+
+
+def read_overlay(source: Source) -> BenchFunction:
+    """As `read`, but a word on its own is meant as a function, and never as a new parameter."""
+    name = source.strip() if isinstance(source, str) else ""
+    if name.isidentifier() and len(name.rstrip("0123456789_")) > 1:
+        if name.lower() in vocabulary():
+            source = f"{name}(x)"
+        elif name in read(name).defaults:
+            close = difflib.get_close_matches(name.lower(), vocabulary(), n=1, cutoff=0.75)
+            hint = f"Did you mean {close[0]}?" if close else "Type its formula, in x."
+            raise FormulaError(f"There is no function called {name}. {hint}")
+    return read(source)
 
 
 def _with_fixed_parameters(f: BenchFunction) -> BenchFunction:

@@ -50,9 +50,9 @@ class FormulaBar(View):
             "can_redo": bool(state.history.future),
         }
 
-    def on_steer(self, typed: str | None = None, **settings: Any) -> None:
+    def on_steer(self, typed: str | None = None, run: str = "keys", **settings: Any) -> None:
         if typed is not None:
-            self.state.type_formula(typed)
+            self.state.type_formula(typed, run)
         super().on_steer(**settings)
 
     def on_select(self, span: list[int] | None) -> None:

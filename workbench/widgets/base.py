@@ -42,6 +42,7 @@ class StateWidget(anywidget.AnyWidget):
     overlays = Shared()
     x_range = Shared()
     y_range = Shared()
+    t_range = Shared()
     x_scale = Shared()
     y_scale = Shared()
     dtype = Shared()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import textwrap
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +21,7 @@ from workbench.widgets.state.state import State
 from workbench.widgets.state.traits import OPTIONAL_SETTINGS
 
 _POINTS_WRITTEN = 2_000
+_LONGEST_STEM = 40
 
 
 class Spelling(NamedTuple):
@@ -55,6 +57,8 @@ def python_code(
         settings.pop("x_range", None)
     else:
         settings["x_range"] = state.x_range
+    if state.y_range is None and state.held_y_range:
+        settings["y_range"] = tuple(float(f"{end:.6g}") for end in state.held_y_range)
     if tab != "Plot":
         settings["tab"] = tab
     arguments = [main, *(f"{name}={value!r}" for name, value in settings.items())]
@@ -68,6 +72,17 @@ def python_code(
     edits = [_kernel_edit(op) for op in edited_ops()]
     imports = ["from dataclasses import replace"] if edits else []
     return "\n\n".join([*imports, "import workbench as wb", *edits, *definitions, call])
+
+
+def file_stem(state: State) -> str:
+    """A name for the files that are saved from this bench.
+
+    >>> from workbench.widgets.code import file_stem
+    >>> file_stem(wb.widgets.State("a sin(x) / x"))
+    'a-sin-x-x'
+    """
+    words = re.findall(r"\w+", state.bench_function.name)
+    return "-".join(words)[:_LONGEST_STEM].rstrip("-") or "plot"
 
 
 @lru_cache(maxsize=1)  # a drag writes the code again

@@ -15,6 +15,7 @@ from workbench.core.devices import Array
 from workbench.formulas import FormulaError, from_graph
 from workbench.transforms.jit import Compiled
 from workbench.views.function import ExampleCall, example
+from workbench.views.graph.lineage import Lineage
 from workbench.views.plot.sampling import curve_graph
 from workbench.views.reports import markup
 from workbench.views.reports.bench_comparison import POINTS, BenchComparison, spread_points
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 
     from workbench.analysis.compare.comparison import Comparison
 
-_RERUNS = frozenset({"graph", "parameters", "probe", "x_range", "y_range", "derivative"})
+_WINDOW = ("x_range", "y_range", "t_range", "x_scale")
+_RERUNS = frozenset({"graph", "parameters", "probe", "derivative", *_WINDOW})
 _OPS_LISTED = {False: tables.OPS_SHOWN, True: 400}  # by `all_ops`
 _DERIVATIVES = ("f", "f′", "f″", "f‴", "f⁗")
 
@@ -46,9 +48,7 @@ class CompareView(Inspector):
 
     _esm = script("comparison.js")
     _css = styles("inspector.css", "comparison.css")
-    watches = frozenset(
-        {"graph", "parameters", "probe", "x_range", "y_range", "selected", "blamed"}
-    )
+    watches = frozenset({"graph", "parameters", "probe", "selected", "blamed", *_WINDOW})
 
     derivative = traitlets.Int(0, min=0, max=limits.DERIVATIVE_ORDER, help="0 is f.").tag(sync=True)
     ranked = traitlets.Unicode(help="Whose ops to rank; by default the bench's.").tag(sync=True)
@@ -95,27 +95,33 @@ class CompareView(Inspector):
         state, count = self.state, len(self.state.variables)
         points = self._points() if count else ()
         arguments = [*points, *state.arguments[count:]]
-        return BenchComparison(
-            self._lineage(), count, self._order, arguments, bool(state.bench_function.text)
-        )
+        is_formula = bool(state.bench_function.text)
+        if state.dtype == "float32":
+            return BenchComparison(self._lineage(), count, self._order, arguments, is_formula)
+        lineage = Lineage(state.graph)
+        return BenchComparison(lineage, count, self._order, arguments, is_formula, ["cpu"])
 
     def _points(self) -> Array:
         state, count = self.state, len(self.state.variables)
         second = state.y_range if count > 1 and state.y_range else state.x_range
-        points = spread_points(state.probe, [state.x_range, second, state.x_range])
+        first = state.t_range if count == 1 and state.results > 1 else state.x_range
+        dtype, is_log = state.bench_function.dtype, state.x_scale == "log" and state.results == 1
+        points = spread_points(state.probe, [first, second, state.x_range], dtype, is_log)
         if not state.graph.reads_values:
             return points
         # The graph is the way that Python took at the probe, so it holds only where tests agree.
         graph = state.bench_function.trace(state.probe, state.parameters, state.backend)
         decisions = graph.decisions
         tests = Compiled(curve_graph(graph, count, 0, (POINTS,), decisions=decisions))
-        given = [np.asarray(value, np.float32) for value in state.arguments[count:]]
+        given = [np.asarray(value, dtype) for value in state.arguments[count:]]
         return np.where(tests.on_storage([*points, *given])[-1].numpy() != 0, points, points[:, :1])
 
     def _report(self, run: BenchComparison, focus: str) -> dict[str, Any]:
         state, c = self.state, run.comparison
         notes = c.failure_notes() + c.notes
-        if run.webgl.failure and state.variables:
+        if state.dtype != "float32":
+            notes.append(f"In {state.dtype} only cpu is compared, and the ULP are {state.dtype}'s.")
+        elif run.webgl.failure and state.variables:
             notes.append(f"webgl did not run: {run.webgl.failure}")
         if state.graph.reads_values and state.variables:
             notes.append("Only points where Python's `if` goes as it does at the probe are used.")
@@ -159,7 +165,7 @@ class CompareView(Inspector):
         if not text or state.bench_function.text is not None:
             return text or ""
         # A Python function's derivative is rewritten as it stands, which gives no new function.
-        if order or not state.variables or state.graph.reads_values:
+        if order or not state.variables or state.results > 1 or state.graph.reads_values:
             return ""
         try:
             return from_graph(formula_graph(state.graph, text), variables=state.variables).text

@@ -17,7 +17,6 @@ from workbench.widgets.gallery import GALLERY
 from workbench.widgets.state.traits import PLOT_SETTINGS
 
 _OPERATORS = {"+": "Add", "-": "Subtract, or negate", "*": "Multiply", "/": "Divide", "^": "Power"}
-_PLAIN = {"order": 1, "x_range": None, "y_range": None, "taylor": False, "start": None}
 
 
 class Composer(View):
@@ -32,7 +31,7 @@ class Composer(View):
 
     _esm = script("compose.js")
     _css = styles("compose.css")
-    watches = PLOT_SETTINGS | {"graph", "span", "ranges"}
+    watches = PLOT_SETTINGS | {"graph", "span", "ranges", "held_y_range", "float32_backend"}
 
     palette: Any = traitlets.List().tag(sync=True)
     shown: Any = traitlets.Dict().tag(sync=True)
@@ -80,13 +79,7 @@ class Composer(View):
 
     def on_example(self, name: str) -> None:
         self._example, example = name, GALLERY[name]
-        with self.state.one_step():
-            self.overlays = ()
-            self.state.parameters = dict.fromkeys(self.state.parameters, 1.0)
-            self.state.load(example.formula)
-            self.state.reset_probe()
-            for setting, value in {**_PLAIN, **example.settings}.items():
-                setattr(self.state, setting, value)
+        self.state.start_over(example.formula, **example.settings)
         self.invalidate("span")
 
     def on_overlay(self, text: str) -> None:

@@ -30,7 +30,8 @@ class Inspector(View):
         state = self.state
         if all(node.dtype in TYPE_NAMES for node in state.graph.nodes):
             return state.graph
-        return state.bench_function.trace(state.probe, state.parameters, "glsl")
+        f = state.bench_function.in_dtype("float32")
+        return f.trace(state.probe, state.parameters, "glsl")
 
     def _lineage(self) -> Lineage:
         return Lineage(self._for_shaders(), self.state.graph)

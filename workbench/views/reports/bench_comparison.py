@@ -15,8 +15,12 @@ from workbench.analysis.report import Column, Table, number
 from workbench.analysis.rewrites.wording import formula_graph
 from workbench.core import tree
 from workbench.core.devices import Array
+from workbench.core.dtypes import FLOAT32, DType
 from workbench.core.graph import Graph, Node
+from workbench.core.interpreter import call_graph, input_specs, make_graph
+from workbench.core.tensor import Tensor
 from workbench.transforms.steps import backprop
+from workbench.views.function import unstacked
 from workbench.views.graph.lineage import Lineage
 from workbench.views.plot.ranges import Range
 from workbench.views.plot.sampling import curve_graph
@@ -34,16 +38,36 @@ class Culprit(NamedTuple):
     rewrite: str = ""
 
 
-def spread_points(probe: Sequence[float], ranges: Sequence[Range]) -> Array:
-    """A row for each variable. The first column is the probe, and the rest fill the ranges."""
+def spread_points(
+    probe: Sequence[float], ranges: Sequence[Range], dtype: DType = FLOAT32, is_log: bool = False
+) -> Array:
+    """A row for each variable. The first column is the probe, and the rest fill the ranges.
+
+    With `is_log`, the first variable's are evenly spaced on a log axis.
+    """
     count = POINTS - 1
     fractions = [np.linspace(0, 1, count), *(np.arange(count) * s % 1 for s in _STRIDES)]
     rows = [
         [at, *(low + (high - low) * along)]
         for at, (low, high), along in zip(probe, ranges, fractions, strict=False)
     ]
+    if is_log:
+        rows[0][1:] = np.geomspace(*ranges[0], count)
     with np.errstate(over="ignore"):
-        return np.array(rows, np.float32)
+        return np.array(rows, dtype)
+
+
+def _each_result(graph: Graph, variables: int, order: int, shape: tuple[int]) -> Graph:
+    """One derivative of every result, at many points."""
+    parts = [curve_graph(graph.with_outputs([y]), variables, order, shape) for y in graph.outputs]
+    first, *others = [part.with_outputs(part.outputs[-variables:]) for part in parts]
+    if not others:
+        return first
+
+    def together(*inputs: Tensor) -> list[Tensor]:
+        return [y for part in (first, *others) for y in call_graph(part, inputs)]
+
+    return make_graph(together, input_specs(first), graph.device)
 
 
 class BenchComparison:
@@ -60,15 +84,16 @@ class BenchComparison:
         order: int,
         arguments: Sequence[Any],
         is_formula: bool,
+        backends: Sequence[str] | None = None,
     ) -> None:
         self.lineage, self._variables, self._arguments = lineage, variables, arguments
         graph = lineage.graph
 
         def retrace(text: str) -> Graph:
-            return self._compared(formula_graph(graph, text), order)
+            return self._compared(unstacked(formula_graph(graph, text)), order)
 
         self.comparison = compare_graph(
-            self._compared(graph, order), arguments, retrace=retrace if is_formula else None
+            self._compared(graph, order), arguments, backends, retrace if is_formula else None
         )
         self._diagnoses: dict[str, Diagnosis] = {}
         self.webgl = WebglRow(graph, variables, order, arguments)
@@ -80,8 +105,7 @@ class BenchComparison:
 
     def _compared(self, graph: Graph, order: int) -> Graph:
         if self._variables:
-            curves = curve_graph(graph, self._variables, order, np.shape(self._arguments[0]))
-            return curves.with_outputs(curves.outputs[-self._variables :])
+            return _each_result(graph, self._variables, order, (len(self._arguments[0]),))
         if order:
             both = backprop(graph)
             return both.graph.with_outputs(list(both.gradients.values()))
@@ -94,7 +118,7 @@ class BenchComparison:
 
     def _first(self, backend: str) -> Array:
         """The results at the probe, or else the first element of the first result."""
-        results = self._results(backend)[: self._variables or 1]
+        results = self._results(backend)[: None if self._variables else 1]
         return flat(np.ravel(result)[:1] for result in results)
 
     def backend_table(self) -> Table:

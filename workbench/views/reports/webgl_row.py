@@ -9,6 +9,7 @@ import numpy as np
 from workbench.analysis.compare.comparison import Comparison
 from workbench.analysis.compare.scoring import Score
 from workbench.core.devices import Array
+from workbench.core.dtypes import FLOAT32
 from workbench.core.graph import Graph
 from workbench.export.webgl import point_shader
 from workbench.views.plot.preview import point_graph
@@ -28,6 +29,10 @@ class WebglRow:
         try:
             if not variables:
                 raise ValueError("It runs functions of numbers, and not of example arrays.")
+            if len(graph.outputs) > 1:
+                raise ValueError("It runs functions with one result.")
+            if graph.inputs[0].dtype != FLOAT32:
+                raise ValueError("It has only float32.")
             whole = point_graph(graph, variables, order)
             shader = point_shader(whole.with_outputs(whole.outputs[-variables:]), variables)
         except Exception as error:  # a user's gradient config may raise anything

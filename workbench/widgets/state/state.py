@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
-import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -17,10 +16,10 @@ from workbench.core.devices import default_device
 from workbench.core.graph import Graph, Node
 from workbench.core.state import state as thread_state
 from workbench.formulas import FormulaError
-from workbench.views.function import BenchFunction, Source, read
+from workbench.views.function import BenchFunction, Source, read, read_overlay
 from workbench.views.graph.lineage import matching_nodes
 from workbench.views.graph.spans import spelled
-from workbench.views.plot.ranges import slider_range
+from workbench.views.plot.ranges import Range, slider_range
 from workbench.widgets.state.history import History
 from workbench.widgets.state.store import describe
 from workbench.widgets.state.traits import PLOT_SETTINGS, StateTraits
@@ -33,7 +32,8 @@ _FOLLOWED = (
 )
 _RESTORED = (*sorted(PLOT_SETTINGS), "ranges")  # by undo
 _SET_FIRST = ("overlays", "ranges", "x_scale", "y_scale", "data")  # others depend on these
-_TYPING_PAUSE = 1.5  # seconds; keys closer together than this are undone together
+_JUDGED = ("parameters", "probe", "x_range", "y_range", "t_range")  # a verdict is about these
+_SLIDERS_KEPT = 256
 
 
 class Annotation(NamedTuple):
@@ -77,7 +77,8 @@ class State(StateTraits):
         self.id = uuid.uuid4().hex  # by which its views find each other in a page
         self.history: History[_Version] = History()
         self.has_typo = False
-        self._typed_at = -math.inf
+        self._run: Hashable = None  # the run of keys that the last step to undo stands for
+        self._former_sliders: dict[str, tuple[float, Range]] = {}
         self._home = self.home_range
         backend = traits.pop("backend", None) or default_device()
         self._quietly(backend=backend)
@@ -86,8 +87,7 @@ class State(StateTraits):
         self._show(read(DEFAULT_FORMULA))
         if source is not None:
             self.load(source)
-        for name in sorted(traits, key=lambda name: [name != each for each in _SET_FIRST]):
-            setattr(self, name, traits[name])
+        self._set_all(traits)
         self.history = History()
         registry.observe(self._registry_changed)
 
@@ -123,11 +123,27 @@ class State(StateTraits):
             else:
                 read(source)  # says what is expected
 
-    def type_formula(self, text: str) -> None:
-        """Set the formula from the keyboard: a run of keys is one step to undo."""
+    def start_over(self, source: Source, **settings: Any) -> None:
+        """Show this function with these settings and no others, as one step to undo."""
+        with self.one_step():
+            self._former_sliders.clear()
+            self._quietly(**{name: self.trait_defaults(name) for name in _RESTORED})
+            self._home = self.home_range
+            self._apply_dtype()
+            self.load(source)
+            self._set_all(settings)
+
+    def _set_all(self, settings: Mapping[str, Any]) -> None:
+        for name in sorted(settings, key=lambda name: [name != each for each in _SET_FIRST]):
+            setattr(self, name, settings[name])
+
+    def type_formula(self, text: str, run: Hashable = "keys") -> None:
+        """Set the formula from the keyboard. The keys of one `run` are one step to undo."""
         with self.changing():
+            if self.has_typo and self._run is not None:
+                self._run = run  # a pause in the middle of a word ends nothing
             self._quietly(formula=text)
-            self._read(text, typed=True)
+            self._read(text, run)
 
     def select_span(self, span: tuple[int, int] | None) -> None:
         """Select characters of `text`, and the node that they stand for, if there is one."""
@@ -146,9 +162,6 @@ class State(StateTraits):
             self.set_trait("blamed", node)
             self.set_trait("verdict", Annotation(reason, rewrite))
 
-    def reset_probe(self) -> None:
-        self.probe = _DEFAULT_PROBE[: len(self.variables)]
-
     @contextmanager
     def one_step(self) -> Iterator[None]:
         """Make the edits inside one step to undo."""
@@ -160,9 +173,7 @@ class State(StateTraits):
             finally:
                 self.history = history
                 if self._version != before:
-                    history.record(before)
-                    self._typed_at = -math.inf
-                    self._changed.add("history")
+                    self._record_step(before)
 
     def undo(self) -> None:
         """Go back one edit, or from a typo to the last good formula."""
@@ -182,7 +193,7 @@ class State(StateTraits):
         return _Version(self.bench_function, {name: getattr(self, name) for name in _RESTORED})
 
     def _restore(self, version: _Version) -> None:
-        self._typed_at = -math.inf
+        self._run = None
         with self.guard("formula"):
             self.bench_function = version.bench_function  # the probe is checked against it
             self._quietly(**version.settings)
@@ -193,14 +204,17 @@ class State(StateTraits):
 
     def _record(self, **earlier: Any) -> None:
         """Make a step to undo of settings that have just changed from these values."""
-        self.history.record(_Version(self.bench_function, self._version.settings | earlier))
-        self._typed_at = -math.inf
+        self._record_step(_Version(self.bench_function, self._version.settings | earlier))
+
+    def _record_step(self, before: _Version, run: Hashable = None) -> None:
+        self.history.record(before)
+        self._run = run
         self._changed.add("history")
 
     def _apply_dtype(self) -> None:
         self._quietly(backend=self.float32_backend)
         self.bench_function = self.bench_function.in_dtype(self.dtype)
-        self.overlaid = tuple(read(each).in_dtype(self.dtype) for each in self.overlays)
+        self.overlaid = tuple(read_overlay(each).in_dtype(self.dtype) for each in self.overlays)
 
     def _fit_axes(self) -> None:
         """Move a window that was at home to its new home, and keep a log axis positive."""
@@ -227,7 +241,7 @@ class State(StateTraits):
         finally:
             self._loading = outer
 
-    def _read(self, source: Source | BenchFunction, typed: bool = False) -> None:
+    def _read(self, source: Source | BenchFunction, run: Hashable = None) -> None:
         before = self._version
         try:
             f = read(source)
@@ -242,14 +256,13 @@ class State(StateTraits):
             return
         if isinstance(source, str):
             self._quietly(formula=source)
-        same_run = typed and time.monotonic() - self._typed_at < _TYPING_PAUSE
-        self._typed_at = time.monotonic() if typed else -math.inf
-        if f.function != before.bench_function.function and not same_run:
-            self.history.record(before)
+        if f.function != before.bench_function.function and (run is None or run != self._run):
+            self._record_step(before, run)
 
     def _show(self, f: BenchFunction, values: Mapping[str, float] | None = None) -> None:
         """Put this function on the bench. If it cannot be traced, nothing changes."""
-        values = self.parameters if values is None else values
+        former = {name: value for name, (value, _) in self._former_sliders.items()}
+        values = {**former, **(self.parameters if values is None else values)}
         probe = (*self.probe, *_DEFAULT_PROBE[len(self.probe) :])[: len(f.variables)]
         f = f.in_dtype(self.dtype)
         graph = f.trace(probe, values, self.backend)
@@ -271,11 +284,18 @@ class State(StateTraits):
         self.blame(None)
 
     def _fit_parameters(self, values: Mapping[str, float]) -> None:
-        """One slider for each parameter of the function and of the overlays."""
+        """One slider for each parameter of the function and of the overlays.
+
+        One that goes is remembered, since typing `c + ` before `a` passes through `ca`.
+        """
         wanted: dict[str, float] = {}
         for f in (self.bench_function, *self.overlaid):
             wanted |= {n: v for n, v in f.keywords(values).items() if n not in wanted}
-        ranges = {name: slider_range(v, self.ranges.get(name)) for name, v in wanted.items()}
+        former = self._former_sliders
+        ends = {name: former.pop(name)[1] for name in wanted if name in former} | self.ranges
+        ranges = {name: slider_range(v, ends.get(name)) for name, v in wanted.items()}
+        former |= {n: (v, self.ranges[n]) for n, v in self.parameters.items() if n not in wanted}
+        self._former_sliders = dict(list(former.items())[-_SLIDERS_KEPT:])
         self._quietly(parameters=wanted, ranges=ranges)
 
     def _retrace(self, only_if_different: bool = False) -> None:
@@ -300,6 +320,10 @@ class State(StateTraits):
             if self.has_typo:  # the op that the formula lacked may be there now
                 self._read(self.formula)
 
+    @traitlets.observe(*_JUDGED)
+    def _drop_verdict(self, change: Any) -> None:
+        self.blame(None)
+
     @traitlets.observe(*_FOLLOWED)
     def _follow(self, change: Any) -> None:
         """Bring the rest of the state into line with a trait that was set on its own."""
@@ -317,7 +341,7 @@ class State(StateTraits):
                     self._retrace(only_if_different=True)
             case "overlays":
                 self._record(overlays=change.old)
-                self.overlaid = tuple(read(each).in_dtype(self.dtype) for each in change.new)
+                self._apply_dtype()
                 self._fit_parameters(self.parameters)
             case "dtype":
                 self._record(dtype=change.old)

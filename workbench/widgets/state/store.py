@@ -29,6 +29,8 @@ def describe(error: BaseException) -> str:
         filename, module = frame.f_code.co_filename, frame.f_globals.get("__name__")
         if not origin.is_library(filename) and module not in ("contextlib", "traitlets.traitlets"):
             line = origin.Line(filename, number)
+    if line is None and isinstance(error, traitlets.TraitError | ValueError | TypeError):
+        return str(error)  # a refusal in the bench's own words
     return message if line is None or str(line) in message else f"{message}\n    {line}"
 
 

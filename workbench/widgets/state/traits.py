@@ -14,18 +14,19 @@ from workbench.core import limits
 from workbench.core.devices import get_backend
 from workbench.core.dtypes import as_dtype
 from workbench.core.graph import Node
-from workbench.views.function import BenchFunction, Source, read
+from workbench.views.function import BenchFunction, Source, read_overlay
 from workbench.views.plot.ranges import Range, checked_range
 from workbench.widgets.state.data import DataPoints, data_points
 from workbench.widgets.state.store import Store
 
 DEFAULT_RANGE = (-6.0, 6.0)
 DEFAULT_LOG_RANGE = (0.01, 100.0)
+_ONE_TURN = (0.0, math.tau)
 _MARGIN = 0.05  # of the data's extent, on each side
 DTYPES = ("float32", "float64", "float16", "bfloat16")
 SCALES = ("linear", "log")
 OPTIONAL_SETTINGS = (
-    *("dtype", "x_scale", "y_scale", "x_range", "y_range"),
+    *("dtype", "x_scale", "y_scale", "x_range", "y_range", "t_range"),
     *("taylor", "difference_step", "start", "learning_rate"),
 )
 PLOT_SETTINGS = frozenset({*OPTIONAL_SETTINGS, "data", "order", "overlays", "parameters", "probe"})
@@ -43,6 +44,7 @@ class StateTraits(Store):
     overlays: Any = traitlets.TraitType((), help="More functions to draw on the same axes.")
     x_range: Any = traitlets.TraitType(DEFAULT_RANGE, help="None resets it.")
     y_range: Any = traitlets.Any(None, allow_none=True, help="None fits the range to the curves.")
+    t_range: Any = traitlets.TraitType(_ONE_TURN, help="Of a parametric curve. None resets it.")
     x_scale = traitlets.Unicode("linear", help="On a log axis, the range is positive.")
     y_scale = traitlets.Unicode("linear")
     difference_step: Any = traitlets.Any(None, allow_none=True, help="A finite difference's h.")
@@ -54,6 +56,9 @@ class StateTraits(Store):
     selected: Any = traitlets.Instance(Node, allow_none=True)
 
     graph: Any = traitlets.Any(read_only=True, help="The function, traced on scalars.")
+    held_y_range: Any = traitlets.Any(
+        None, allow_none=True, help="A fitted y-range that the plot has kept while a slider moved."
+    )
     float32_backend = traitlets.Unicode(
         "cpu", read_only=True, help="The backend that was chosen, which only float32 runs on."
     )
@@ -127,7 +132,7 @@ class StateTraits(Store):
         given = proposal.value or ()
         overlays = (given,) if isinstance(given, str) or callable(given) else tuple(given)
         limits.check("The number of overlays", len(overlays), limits.PLOT_OVERLAYS)
-        for f in map(read, overlays):
+        for f in map(read_overlay, overlays):
             if len(f.variables) != 1:
                 raise TraitError(f"An overlay has one variable, but {f.name} has more.")
             if len(f.trace([1.0], {}).outputs) != 1:
@@ -145,6 +150,10 @@ class StateTraits(Store):
             raise TraitError(f"On a log axis, the {name} must start above 0, not at {lo:g}.")
         return lo, hi
 
+    @traitlets.validate("t_range")
+    def _valid_t_range(self, proposal: Any) -> Range:
+        return _ONE_TURN if proposal.value is None else checked_range(proposal.value, "t")
+
     @traitlets.validate("probe", "start")
     def _valid_point(self, proposal: Any) -> tuple[float, ...]:
         name, point = proposal.trait.name, proposal.value
@@ -159,7 +168,7 @@ class StateTraits(Store):
     @traitlets.validate("learning_rate")
     def _valid_rate(self, proposal: Any) -> float:
         if not 0 < proposal.value < math.inf:
-            raise TraitError(f"The learning rate must be positive, not {proposal.value}.")
+            raise TraitError(f"The learning rate must be positive, not {proposal.value:g}.")
         return proposal.value
 
     @traitlets.validate("selected")

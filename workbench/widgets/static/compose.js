@@ -66,7 +66,7 @@ function codePanel(model, view) {
     const lines = Object.entries(unsent).map(([name, value]) => `w.${name} = ${literal(value)}\n`);
     code.textContent = `${model.get("code")}${lines.join("")}w\n`;
   }
-  view.onHost("wb-unsent", ({ detail: { typed, aspect, ...settings } }) => {
+  view.onHost("wb-unsent", ({ detail: { typed, run, aspect, ...settings } }) => {
     Object.assign(unsent, settings, typed === undefined ? {} : { formula: typed });
     draw();
   });
