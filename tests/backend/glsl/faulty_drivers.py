@@ -46,7 +46,9 @@ def fast_math(source):
 def plant(monkeypatch, rewrite):
     compute, program = moderngl.Context.compute_shader, moderngl.Context.program
 
-    def faulty_program(gl, vertex_shader, fragment_shader):
+    def faulty_program(gl, vertex_shader, fragment_shader=None):
+        if fragment_shader is None:
+            return program(gl, rewrite(vertex_shader))
         return program(gl, vertex_shader, rewrite(fragment_shader))
 
     monkeypatch.setattr(moderngl.Context, "compute_shader", lambda gl, s: compute(gl, rewrite(s)))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.backend.glsl.runtime import context, drivers, storage
+from workbench.backend.glsl.runtime import context, dispatch, drivers, storage
 
 RNG = np.random.default_rng(0)
 NAN, INF = np.nan, np.inf
@@ -133,6 +133,8 @@ def test_sizes_that_fill_no_whole_pixel_or_row(stage, size):
 
 @pytest.mark.gl
 def test_a_tensor_crosses_between_stages_on_the_device(monkeypatch):
+    # As on a GPU. On llvmpipe, small results of host data are read back at once.
+    monkeypatch.setattr(dispatch.SmallRunner, "suits", lambda limits, plan: False)
     large, small = wb.asarray(np.ones((300, 300)), device="glsl"), wb.arange(300, device="glsl")
     with monkeypatch.context() as patch:
         patch.setattr(storage.DeviceArray, "read", None)

@@ -38,9 +38,9 @@ def test_the_source_is_the_very_text_compiled(stage, monkeypatch):
     compiled = []
     original = shaders.Shader.__init__
 
-    def spy(self, context, text, source):
+    def spy(self, context, text, source, *rest):
         compiled.append(source)
-        original(self, context, text, source)
+        original(self, context, text, source, *rest)
 
     monkeypatch.setattr(shaders.Shader, "__init__", spy)
 

@@ -17,7 +17,7 @@ from workbench.backend.glsl.complex_numbers.planes import (
 )
 from workbench.backend.glsl.control import compile_in_segments
 from workbench.backend.glsl.runtime import context, storage
-from workbench.backend.glsl.runtime.dispatch import Runner
+from workbench.backend.glsl.runtime.dispatch import Runner, SmallRunner
 from workbench.backend.glsl.values import TYPE_NAMES
 from workbench.core import registry
 from workbench.core.cache import Cache
@@ -104,7 +104,8 @@ class GlslBackend(Backend):
             if node.op == CONSTANT and node.literal is None
         }
         plan = make_plan(graph, {graph.inputs[n] for n in on_host}, self._style, gl.limits)
-        return gl.call(Runner, gl, graph, plan, constants)
+        small = self._style.stage is None and SmallRunner.suits(gl.limits, plan)
+        return gl.call(SmallRunner if small else Runner, gl, graph, plan, constants)
 
     def _storage(self, tensor: Tensor) -> Any:
         shared = isinstance(tensor.data, storage.DeviceArray)

@@ -10,6 +10,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from workbench.backend.glsl.runtime.drivers import open_driver, require_moderngl
@@ -27,6 +28,7 @@ LOST = (
     "the GLSL backends were lost with it. Make them again: new work gets a new context."
 )
 _SENTINEL = b"workbench"
+_RASTERIZER_DISCARD = 0x8C89
 # Windows resets a GPU that is busy for 2 s. At 10^10 lines of GLSL a second, this takes 0.2 s.
 _GPU_STEPS = 1 << 31
 
@@ -41,6 +43,8 @@ class Limits(NamedTuple):
     texture_side: int = 16384
     rounds_correctly: bool = True  # its division and square root
     steps: int | None = None  # lines of GLSL that it may run without a pause, over all elements
+    # Its vertex stage runs on the calling thread, where a dispatch waits for other threads to wake.
+    vertices_start_sooner: bool = True
 
     @property
     def has_compute(self) -> bool:
@@ -68,6 +72,7 @@ class Context:
         self.pool = Pool()
         self.shaders: Cache[str, Any] = Cache(128)
         self._queued_steps = 0
+        self._discarding = False
         self._lock = threading.Lock()
         # Making a context replaces the thread's current one, which may be the user's.
         self._thread = GlThread()
@@ -107,6 +112,8 @@ class Context:
             min(info["GL_MAX_TEXTURE_SIZE"], *info["GL_MAX_VIEWPORT_DIMS"]),
             rounds_correctly(self.gl),
             None if software else _GPU_STEPS,
+            "llvmpipe" in info["GL_RENDERER"]
+            and info.get("GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS", 0) >= bindings,
         )
 
     def call(self, work: Callable[[*Ts], T], /, *args: *Ts) -> T:
@@ -146,6 +153,24 @@ class Context:
             self.lost = True
         if self.lost:
             raise BackendError(LOST)
+
+    def draw_to(self, target: Any) -> None:
+        if self._discarding:
+            self._discarding = False
+            self.gl.disable_direct(_RASTERIZER_DISCARD)
+        target.use()
+
+    def discard_pixels(self) -> None:
+        """End each draw at its vertex shader."""
+        if not self._discarding:
+            self._unused_target.use()
+            self.gl.enable_direct(_RASTERIZER_DISCARD)
+            self._discarding = True
+
+    @cached_property
+    def _unused_target(self) -> Any:
+        """A draw needs a framebuffer even if it makes no pixels."""
+        return self.gl.simple_framebuffer((1, 1))
 
     def make_room(self, steps: int, most: int) -> None:
         """Wait for the GPU, if these steps and those in its queue would be too many together."""

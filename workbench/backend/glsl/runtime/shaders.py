@@ -5,6 +5,7 @@ from typing import Any
 
 from workbench.backend.glsl import library
 from workbench.backend.glsl.codegen.stages import COMPUTE, Text
+from workbench.backend.glsl.layout import GROUP_SIZE
 from workbench.backend.glsl.runtime.context import Context
 from workbench.backend.glsl.values import Mapped, Pass
 from workbench.core.errors import BackendError
@@ -13,6 +14,8 @@ from workbench.core.errors import BackendError
 _COMPLAINT = re.compile(
     r"(?:ERROR: \d+:(\d+):|\d+[:(](\d+)(?:\(\d+)?\) ?: (?:\w+ )?error[^:]*:) *(.*)"
 )
+_WORK_GROUP = f"\nlayout(local_size_x = {GROUP_SIZE}) in;"
+_VERTEX_AS_INVOCATION = "\n#define gl_GlobalInvocationID uvec3(gl_VertexID)"
 
 
 class ShaderError(BackendError):
@@ -49,18 +52,21 @@ def explain(text: Text, log: str) -> ShaderError:
 class Shader:
     """A linked program. Whoever runs it sets its uniforms, since several plans may share it."""
 
-    def __init__(self, context: Context, text: Text, source: str) -> None:
+    def __init__(self, context: Context, text: Text, source: str, as_vertices: bool) -> None:
         gl = context.gl
         try:
-            if text.stage == COMPUTE:
+            if as_vertices:
+                self.program = gl.program(vertex_shader=source)
+            elif text.stage == COMPUTE:
                 self.program = gl.compute_shader(source)
             else:
                 vertex = library.read("stages/vertex")
                 self.program = gl.program(vertex_shader=vertex, fragment_shader=source)
         except Exception as error:
             raise explain(text, str(error)) from None
+        if as_vertices or text.stage != COMPUTE:
+            self.vertices = gl.vertex_array(self.program, [])
         if text.stage != COMPUTE:
-            self.triangle = gl.vertex_array(self.program, [])
             fixed = {"lanes": 4} | {name: unit for unit, name in enumerate(text.reads)}
             for name, value in fixed.items():
                 if (uniform := self.uniform(name)) is not None:
@@ -80,10 +86,11 @@ def compile_count() -> int:
     return _compile_count
 
 
-def shader_for(context: Context, text: Text) -> Shader:
+def shader_for(context: Context, text: Text, as_vertices: bool = False) -> Shader:
+    """as_vertices: run a compute shader on the vertex stage, one vertex for each invocation."""
     global _compile_count
-    source = text.source
+    source = text.source.replace(_WORK_GROUP, _VERTEX_AS_INVOCATION) if as_vertices else text.source
     if (shader := context.shaders.get(source)) is not None:
         return shader
     _compile_count += 1
-    return context.shaders.put(source, Shader(context, text, source))
+    return context.shaders.put(source, Shader(context, text, source, as_vertices))

@@ -78,9 +78,13 @@ def _allocate(context: Context, size: int, as_texture: bool) -> Any:
     return context.gl.texture(texture_shape(size), 4, dtype="u4")
 
 
+def as_words(array: Array) -> Array:
+    return np.ascontiguousarray(array, np.uint32 if is_bool(array.dtype) else None)
+
+
 def upload(context: Context, array: Array, as_texture: bool) -> DeviceArray:
     result = DeviceArray(context, array.size, as_texture)
-    words = np.ascontiguousarray(array, np.uint32 if is_bool(array.dtype) else None)
+    words = as_words(array)
     if not as_texture:
         result.storage.write(words)
         return result
