@@ -8,6 +8,7 @@ GLSL_LENGTH = 200_000
 GLSL_DEPTH = 200  # of expressions and statements in one function, and of macros in macros
 GLSL_MACRO_TOKENS = 300_000  # that all the macros of one text give
 GLSL_VALUE_SCALARS = 65_536  # in one array or struct
+GLSL_LOOP_DEPTH = 8  # of loops that are not unrolled, one inside another
 GLSL_UNROLLED_OPS = 200_000  # once calls are inlined and loops unrolled
 GRAPH_NODES = 500_000
 DERIVATIVE_ORDER = 8

@@ -5,10 +5,11 @@ executor never looks inside one. It keeps constants as Python numbers, and folds
 """
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
+
+from workbench.backend.glsl.syntax.types import ScalarKind
 
 V = TypeVar("V")
-Kind = Literal["float", "int", "uint", "bool"]
 Number = bool | int | float  # a float holds a float32's value, and a uint is never negative
 
 
@@ -26,9 +27,9 @@ class Target(Protocol[V]):
     # A loop with constant bounds is unrolled if that takes no more operations than this.
     unroll_limit: int
 
-    def constant(self, value: Number, kind: Kind) -> V: ...
+    def constant(self, value: Number, kind: ScalarKind) -> V: ...
 
-    def apply(self, op: str, kind: Kind, *operands: V) -> V:
+    def apply(self, op: str, kind: ScalarKind, *operands: V) -> V:
         """An operation on operands that are all of this kind. No operands may make it trap.
 
             float, int, uint   add sub mul div neg min max, and lt le gt ge, which give a bool
@@ -43,17 +44,17 @@ class Target(Protocol[V]):
         Integers wrap around, and div and rem round toward zero. A shift's count is from 0 to 31.
         """
 
-    def convert(self, x: V, source: Kind, kind: Kind) -> V:
+    def convert(self, x: V, source: ScalarKind, kind: ScalarKind) -> V:
         """From float to int or uint, or from int, uint or bool to float; or bool to int or uint."""
 
-    def bitcast(self, x: V, source: Kind, kind: Kind) -> V:
+    def bitcast(self, x: V, source: ScalarKind, kind: ScalarKind) -> V:
         """The same bits, between any two of float, int and uint."""
 
-    def select(self, kind: Kind, condition: V, a: V, b: V) -> V: ...
+    def select(self, kind: ScalarKind, condition: V, a: V, b: V) -> V: ...
 
     def loop(
         self,
-        kinds: Sequence[Kind],
+        kinds: Sequence[ScalarKind],
         live: V,
         carry: Sequence[V],
         step: Callable[[V, Sequence[V]], tuple[V, Sequence[V]]],
@@ -74,22 +75,18 @@ class Target(Protocol[V]):
     def builtin(
         self,
         name: str,
+        kind: ScalarKind,
         arguments: Sequence[Sequence[V | Number]],
         expand: Callable[[], list[V | Number]],
     ) -> list[V | Number]:
-        """The components of a built-in function's result, which `expand` computes from scalars."""
+        """The result of a built-in function that is no single operation, which `expand` computes.
+
+        `kind` is the first argument's. One that works by component is called for each in turn.
+        """
         return expand()
 
     def external(
-        self, name: str, arguments: Sequence[V], kinds: Sequence[Kind], live: V
+        self, name: str, arguments: Sequence[V], kinds: Sequence[ScalarKind], live: V
     ) -> Sequence[V]:
-        """Call a function with no body. Its result has components of these kinds."""
-        raise NotImplementedError
-
-    def load(self, name: str, index: V, kinds: Sequence[Kind], live: V) -> Sequence[V]:
-        """The components of an element of a global array of no stated size."""
-        raise NotImplementedError
-
-    def store(self, name: str, index: V, components: Sequence[V], live: V) -> None:
-        """Write an element of such an array, in the live lanes."""
+        """Run a function that `execute` was told is external, whose result has these kinds."""
         raise NotImplementedError
