@@ -160,7 +160,12 @@ register_backend(GlslBackend("glsl-fragment", Style(FRAGMENT)))
 register_backend(GlslBackend("glsl-native", Style(native=True)))
 
 
+# The library's own, whatever users have since registered in their place.
+BUILT_IN_KERNELS: dict[str, Callable[..., Any]] = {}
+
+
 def kernel(name: str, kernel_func: Callable[..., Any]) -> None:
+    BUILT_IN_KERNELS[name] = kernel_func
     registry.register_kernel(registry.KernelConfig(name, "glsl", kernel_func))
 
 
@@ -171,3 +176,9 @@ def _across_dispatches(op: str, *inputs: Any, **attrs: Any) -> Any:
 for _op in holding_ops():
     kernel(_op, partial(_across_dispatches, _op))
 kernel("CustomGradient", lambda *values, rule, count: values[:count])
+
+
+def has_users_kernel(op: str) -> bool:
+    """Whether the op's GLSL kernel is one that a user defined or edited."""
+    config = registry.get_kernel(op, "glsl")
+    return config is not None and config.kernel_func is not BUILT_IN_KERNELS.get(op)
