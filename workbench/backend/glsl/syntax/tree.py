@@ -249,6 +249,7 @@ class GlslFunction(ABC):
     name: str
     span: TextSpan  # of the name
     returns: str  # the return type as written, which is known even if the rest has a fault
+    is_defined: bool  # false for a prototype, which has no `body`; see `parse`
 
     @property
     @abstractmethod

@@ -70,6 +70,10 @@ class ArrayType:
     def kinds(self) -> tuple[ScalarKind, ...]:
         return self.element.kinds * self.length
 
+    @cached_property
+    def depth(self) -> int:
+        return 1 + _depth(self.element)
+
     def __str__(self) -> str:
         name, bracket, inner_lengths = str(self.element).partition("[")
         return f"{name}[{self.length}]{bracket}{inner_lengths}"
@@ -95,6 +99,10 @@ class StructType:
     def kinds(self) -> tuple[ScalarKind, ...]:
         return tuple(kind for field in self.fields for kind in field.type.kinds)
 
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max(_depth(field.type) for field in self.fields)
+
     def __str__(self) -> str:
         return self.name
 
@@ -118,6 +126,12 @@ class OpaqueType:
 
 
 GlslType = BasicType | ArrayType | StructType | OpaqueType
+
+
+def _depth(type_: GlslType) -> int:
+    """Of arrays and structs inside each other."""
+    return type_.depth if isinstance(type_, ArrayType | StructType) else 0
+
 
 _BASIC = {
     (kind, rows, columns): BasicType(kind, rows, columns)
