@@ -10,8 +10,10 @@ from workbench.widgets.assets import script, styles
 from workbench.widgets.bar import slider_rows
 from workbench.widgets.code import spelling
 from workbench.widgets.state.state import State
+from workbench.widgets.surface import saved_surface
 
 _LONGEST_TITLE = 80
+_TOO_LONG = {"reason": "Its shaders are too long for a saved page."}
 
 
 def saved_page(state: State, frame: dict[str, Any], preview: dict[str, Any]) -> bytes:
@@ -24,6 +26,7 @@ def saved_page(state: State, frame: dict[str, Any], preview: dict[str, Any]) -> 
         "rows": slider_rows(state),
         "frame": frame,
         "preview": {**preview, "home": state.x_range},
+        "surface": (surface := saved_surface(state)),
     }
     lines = [{**line, "points": 0} for line in frame["lines"]]
     caption = " ".join([frame["caption"], "(the lines were too many to save)"]).strip()
@@ -31,9 +34,11 @@ def saved_page(state: State, frame: dict[str, Any], preview: dict[str, Any]) -> 
         "frame": {**frame, "points": b"", "lines": lines, "caption": caption, "is_bare": True},
         "mathml": "",
         "definition": "",
-        "preview": {"reason": "Its shaders are too long for a saved page."},
+        "preview": _TOO_LONG,
+        "surface": surface and {**surface, "program": _TOO_LONG},
     }
-    code, css = script("page.js"), styles("bar.css", "sliders.css", "plot.css", "page.css")
+    code = script("page.js")
+    css = styles("bar.css", "sliders.css", "plot.css", "surface.css", "page.css")
 
     def page() -> bytes:
         return html_page(name[:_LONGEST_TITLE], shown, code, css)

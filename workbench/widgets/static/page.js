@@ -1,15 +1,17 @@
 // @ts-check
-// A saved bench: the notebook's sliders and plot, over the state in the page and with no kernel.
+// A saved bench: the notebook's sliders, surface and plot, over the state in the page and with no kernel.
 // Nothing ever answers their requests, so the plot goes on drawing its own previews.
 import { attachToHost } from "./host.js";
 import { plainModel } from "./model.js";
 import plot from "./plot.js";
 import { button, copyText, h } from "./shared.js";
 import sliders from "./sliders.js";
+import surface from "./surface.js";
 
 /** @import { Frame, PlotShader, Preview } from "./preview-scene.js" */
+/** @import { Program } from "./surface-renderer.js" */
 /** @typedef {{ name: string, value: number, ends: number[], whole: boolean }} Row */
-/** @typedef {{ formula: string, mathml: string, definition: string, rows: Row[], frame: Frame, preview: Preview }} Saved */
+/** @typedef {{ formula: string, mathml: string, definition: string, rows: Row[], frame: Frame, preview: Preview, surface: { program: Program } | null }} Saved */
 
 /** @returns {Saved} */
 function savedState() {
@@ -57,25 +59,53 @@ function listing({ source, function: [first, end] }, title) {
     copy);
 }
 
+/** Tell each of two views where the other has put the probe. @param {import("./model.js").Model[]} models */
+function shareProbe(...models) {
+  /** @type {number[] | undefined} */
+  let shared;
+  models.forEach((model, n) =>
+    model.on("change:request", () => {
+      const { probe } = model.get("request").settings;
+      if (!probe || probe === shared) return;
+      shared = probe;
+      models[1 - n].set("probe", probe);
+    }));
+}
+
 function main() {
   attachToHost(plainModel({}), document.body);
   const saved = savedState();
   const { frame, preview } = saved;
-  const fixed = Object.keys(preview.fixed ?? {});
+  const fixedValues = preview.fixed ?? saved.surface?.program.fixed ?? {};
+  const fixed = Object.keys(fixedValues);
   const note = h("div", { class: "wb-note", role: "status", hidden: !fixed.length },
     fixed.length > 0 && `Only a notebook can move ${fixed.join(" or ")}, since each value has a shader of its own.`);
-  const controls = h("fieldset", { "aria-label": "Sliders and plot" });
+  const [sliderPlace, plotPlace] = [h("fieldset", { "aria-label": "Sliders" }), h("div")];
   const listings = (preview.programs ?? []).map((shader, n) =>
     listing(shader, n ? `Shader source of ${preview.curves[n][0].label}` : "Shader source"));
-  document.body.append(h("main", { class: "wb wb-page" }, formulaBar(saved), note, controls, listings));
+  document.body.append(h("main", { class: "wb wb-page" }, formulaBar(saved), note, sliderPlace, plotPlace, listings));
 
   const model = plainModel({ frame, preview, status: {}, state_id: "", is_saved: true });
-  model.on("change:failure", () => {
-    note.textContent = `This is the plot as it was saved, and it does not move. ${model.get("failure")}`;
-    [note.hidden, controls.disabled] = [false, true];
-  });
-  sliders.render({ model: sliderModel(saved.rows, preview.fixed ?? {}), el: controls });
-  plot.render({ model, el: controls });
+  const surfaceModel = plainModel({ ...saved.surface, status: {}, state_id: "", is_saved: true });
+  function showFailure() {
+    if (!model.get("failure")) return;
+    const surfaceMoves = Boolean(surfaceModel.get("can_draw"));
+    // A slice that stood still beside a surface that moves would be of another shape.
+    const outcome = surfaceMoves ? "The slice is left out." : "This is the plot as it was saved, and it does not move.";
+    note.textContent = `${outcome} ${model.get("failure")}`;
+    [note.hidden, sliderPlace.disabled] = [false, !surfaceMoves];
+    const slice = plotPlace.querySelector(".wb-plot");
+    slice.hidden = surfaceMoves;
+    slice.classList.add("wb-still");
+  }
+  model.on("change:failure", showFailure);
+  surfaceModel.on("change:can_draw", showFailure);
+  sliders.render({ model: sliderModel(saved.rows, fixedValues), el: sliderPlace });
+  if (saved.surface) {
+    surface.render({ model: surfaceModel, el: plotPlace });
+    shareProbe(surfaceModel, model);
+  }
+  plot.render({ model, el: plotPlace });
 }
 
 main();

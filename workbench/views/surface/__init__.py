@@ -1,0 +1,1 @@
+"""The surface on which a function of three variables is zero."""
