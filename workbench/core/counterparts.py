@@ -1,14 +1,19 @@
 """Our counterparts of SciPy's functions that turn their arguments into arrays, with no hook.
 
-A transform cannot follow such a function, so the error names what to call instead.
+A transform cannot follow such a function, so the error names what to call instead. The same holds
+for Python's own functions that test their arguments, such as `max`.
 """
 
+import builtins
+import dis
 import inspect
 import operator
 import sys
 import traceback
 from types import FrameType
 from typing import Any
+
+from workbench.core.origin import is_library
 
 # From the name that users call, to what they should write. Only imported modules are looked into.
 COUNTERPARTS: dict[str, str] = {
@@ -56,6 +61,36 @@ COUNTERPARTS: dict[str, str] = {
         for method in methods.split()
     },
 }
+
+_BUILTIN_COUNTERPARTS = {
+    "max": "wb.maximum(a, b), or wb.max(x) for the largest element",
+    "min": "wb.minimum(a, b), or wb.min(x) for the smallest element",
+    "sorted": "wb.sort",
+    "any": "wb.any",
+    "all": "wb.all",
+}
+
+
+def builtin_advice() -> str | None:
+    """What to call instead, if it is one of those built-ins that is testing a tensor."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    frame = next((each for each in frames if not is_library(each.f_code.co_filename)), None)
+    if frame is None or (name := _name_called(frame)) not in _BUILTIN_COUNTERPARTS:
+        return None
+    if frame.f_globals.get(name, vars(builtins)[name]) is not vars(builtins)[name]:
+        return None
+    return f"Python's {name} needs True or False from each test. Use {_BUILTIN_COUNTERPARTS[name]}."
+
+
+def _name_called(frame: FrameType) -> str:
+    """The global that a frame is calling. A built-in has no frame of its own to be known by."""
+    *earlier, call = (x for x in dis.get_instructions(frame.f_code) if x.offset <= frame.f_lasti)
+
+    def start(instruction: dis.Instruction) -> tuple[int | None, int | None] | None:
+        return (at := instruction.positions) and (at.lineno, at.col_offset)
+
+    loads = (x for x in earlier if x.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    return next((x.argval for x in loads if "CALL" in call.opname and start(x) == start(call)), "")
 
 
 def conversion_advice(transform: str) -> str | None:

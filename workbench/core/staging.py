@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.core import limits, origin, tree
 from workbench.core.convert import as_tensor, literal, move
-from workbench.core.counterparts import conversion_advice
+from workbench.core.counterparts import builtin_advice, conversion_advice
 from workbench.core.devices import Array, Attrs
 from workbench.core.dtypes import DType
 from workbench.core.errors import TracerError, located
@@ -211,6 +211,8 @@ class Staging(Trace):
             f"Python asked for the value of a tensor inside {self.transform}, which records ops "
             "rather than running them."
         )
+        if for_a_decision and (advice := builtin_advice()):
+            return f"{start} {advice}"
         if for_a_decision:
             return (
                 f"{start} Use wb.where(condition, a, b) or wb.cond in place of `if`, and "

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from workbench.core import hooks
+from workbench.core.counterparts import builtin_advice
 from workbench.core.devices import Array, backend_table
 from workbench.core.dtypes import DType, as_dtype, is_float, is_integer
 from workbench.core.errors import ShapeError, located
@@ -104,7 +105,8 @@ class Tensor:
     def _only(self, values: Array) -> Any:
         if values.size != 1:
             problem = f"Python needs one value here, but this tensor has shape {self.shape}."
-            raise ShapeError(located(f"{problem} Use wb.where to choose for each element."))
+            advice = builtin_advice() or "Use wb.where to choose for each element."
+            raise ShapeError(located(f"{problem} {advice}"))
         return values.item()
 
     def __bool__(self) -> bool:

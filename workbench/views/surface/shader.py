@@ -22,7 +22,10 @@ from workbench.views.surface import camera, march, shading
 def surface_shader(graph: Graph) -> PointShader:
     """Of the first output of a float32 graph. It raises for a function that has no shader."""
     if graph.reads_values:
-        raise ValueError("A shader cannot follow Python's `if` or `while`. Use wb.where instead.")
+        raise ValueError(
+            "A shader cannot follow Python's `if`, `while`, `max` or `min`. "
+            "Use wb.where, wb.maximum or wb.minimum instead."
+        )
     target = graph.with_outputs(graph.outputs[:1])
     likely = 2 * sum(math.prod(node.shape) for node in target.nodes)  # before the work is done
     limits.check("The likely number of ops in its shader", likely, SURFACE_SHADER_OPS)
