@@ -92,6 +92,7 @@ __all__ = [
     "fft",
     "fori_loop",
     "formula",
+    "from_glsl",
     "from_jax",
     "from_torch",
     "get_gradient",
@@ -145,6 +146,7 @@ _LAZY = {
     "check_grad": "analysis.gradcheck.run",
     "sweep": "analysis.sweep.run",
     "export_glsl": "export.glsl",
+    "from_glsl": "importers.glsl.function",
     "doctor": "analysis.doctor",
     "shader_source": "export.shader_source",
 }
@@ -159,6 +161,7 @@ if TYPE_CHECKING:
     from workbench.analysis.sweep.run import sweep
     from workbench.export.glsl import export_glsl
     from workbench.export.shader_source import shader_source
+    from workbench.importers.glsl.function import from_glsl
     from workbench.views.plot.figures import plot
     from workbench.widgets import Workbench
 

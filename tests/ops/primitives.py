@@ -47,6 +47,8 @@ POSITIVE, UNIT = (0.3, 3), (-0.9, 0.9)
 ELEMENTWISE = {
     "StopGradient": Elementwise(lambda x: x),
     "Unmask": Elementwise(lambda x: x),
+    "FloatBitsToInt": Elementwise(lambda x: x.astype(np.float32).view(np.int32)),
+    "IntBitsToFloat": Elementwise(lambda x: x.astype(np.int32).view(np.float32)),
     "Equal": Elementwise(np.equal),
     "NotEqual": Elementwise(np.not_equal),
     "Less": Elementwise(np.less),
@@ -94,6 +96,7 @@ ELEMENTWISE = {
     "Cbrt": rounded(np.cbrt, (-3, -0.3)),
     "Hypot": rounded(np.hypot),
     "Pow": rounded(_power, (0.3, 2)),
+    "Powr": rounded(lambda a, b: np.where(a < 0, np.nan, _power(a, b)), (0.3, 2)),
     "Exp": rounded(np.exp),
     "Exp2": rounded(np.exp2),
     "Expm1": rounded(np.expm1),

@@ -35,7 +35,7 @@ def assert_within_one_ulp(got, want, dtype, what):
 def test_every_elementwise_op(name, device):
     dtype = getattr(wb, name)
     for op, case in ELEMENTWISE.items():
-        if "f" in BUILT_IN[op].accepts.kinds and op != "NextAfter":
+        if "f" in BUILT_IN[op].accepts.kinds and op not in ("NextAfter", "FloatBitsToInt"):
             count = len(BUILT_IN[op].inputs)
             args = [np.array(VALUES, dtype).reshape(-1, *[1] * axis) for axis in range(count)]
             with np.errstate(all="ignore"):

@@ -169,7 +169,7 @@ def test_complex_kernels(name):
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])
 def test_other_floats_keep_their_dtype_and_digits(dtype):
     for name in [*names_for("f", 1), *names_for("f", 2)]:
-        if name == "NextAfter":  # its reference steps in float32
+        if name in ("NextAfter", "FloatBitsToInt"):  # their references work in float32's bits
             continue
         case, rng = ELEMENTWISE[name], np.random.default_rng(0)
         args = [rng.uniform(*case.domain, 16).astype(dtype) for _ in BUILT_IN[name].inputs]

@@ -44,6 +44,23 @@ class Span(NamedTuple):
         return f"{self.code}    ({self.place})"
 
 
+class GlslSpan(Span):
+    """Characters of a GLSL text, which has lines, and which is no formula."""
+
+    __slots__ = ()
+
+    @property
+    def line(self) -> int:
+        return self.text.count("\n", 0, self.start) + 1
+
+    @property
+    def place(self) -> str:
+        return f"line {self.line}"
+
+    def __str__(self) -> str:
+        return f"{' '.join(self.code.split())}    ({self.place})"
+
+
 class Line(NamedTuple):
     """A line of the user's Python."""
 

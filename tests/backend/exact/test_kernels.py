@@ -62,6 +62,7 @@ BINARY = {
     "Multiply": lambda a, b: a * b,
     "RealDiv": lambda a, b: a / b,
     "Pow": lambda a, b: a**b,
+    "Powr": lambda a, b: mp.j if a < 0 else a**b,  # not real
     "Hypot": mp.hypot,
     "Atan2": mp.atan2,
     "LogAddExp": lambda a, b: max(a, b) + mp.log1p(mp.exp(-abs(a - b))),

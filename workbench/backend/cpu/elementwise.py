@@ -69,6 +69,8 @@ def _cast(x: Array, *, dtype: DType) -> Array:
 
 
 kernel("Cast", _cast)
+_elementwise("FloatBitsToInt", lambda x: x.astype(np.float32).view(np.int32))
+_elementwise("IntBitsToFloat", lambda x: x.astype(np.int32).view(np.float32))
 _elementwise("StopGradient", lambda x: x)
 _elementwise("Unmask", lambda x: x)
 
@@ -140,6 +142,7 @@ def _pow(a: Array, b: Array) -> Array:
 
 _from_numpy("Exp", "Exp2", "Expm1", "Log", "Log1p", "Log2", "Log10", "LogAddExp")
 _elementwise("Pow", _pow)
+_elementwise("Powr", lambda a, b: np.where(a < 0, a.dtype.type(np.nan), _pow(a, b)))
 
 # trigonometric
 _from_numpy("Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Atan2")

@@ -280,6 +280,7 @@ _unary("Log2", lambda x: x.log_base(2), 0)
 _unary("Log10", lambda x: x.log_base(10), 0)
 KERNELS["LogAddExp"] = _log_add_exp
 KERNELS["Pow"] = _power
+KERNELS["Powr"] = lambda a, b: reals.select(KERNELS["Less"](a, 0.0), math.nan, _power(a, b))
 
 
 # trigonometric

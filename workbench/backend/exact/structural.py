@@ -21,6 +21,7 @@ KERNELS: dict[str, Callable[..., Any]] = {}
 # Ops on complex numbers are NumPy's too, in complex128, but for the FFT in `fft`.
 BY_NUMPY = {
     *("LogicalAnd", "LogicalOr", "LogicalXor", "LogicalNot", "Range", "NextAfter"),
+    *("FloatBitsToInt", "IntBitsToFloat"),
     *("Complex", "Conj", "FFT", "Imag"),
     *("BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "LeftShift", "RightShift"),
 }

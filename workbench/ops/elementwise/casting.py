@@ -81,6 +81,20 @@ primitive(
 gradient("Cast", lambda dy, x, *, dtype: {"x": lambda: cast(dy, x.dtype)})
 
 
+primitive(
+    "FloatBitsToInt",
+    accepts=dtypes.REAL_FLOATS,
+    dtype=dtypes.INT32,
+    description="The int32 that has the bits of x as a float32.",
+)
+primitive(
+    "IntBitsToFloat",
+    accepts=dtypes.INTEGERS,
+    dtype=dtypes.FLOAT32,
+    description="The float32 that has the bits of x as an int32.",
+)
+
+
 def as_float(x: TensorLike) -> Tensor:
     """The tensor itself if it is of a float dtype, else as float32."""
     x = as_tensor(x)

@@ -171,3 +171,18 @@ gradient(
         "b": lambda: dy * _derivative_in_exponent(a, b, y),
     },
 )
+
+
+@elementwise("Powr", REAL_FLOATS, traits=["nonvanishing"], domain=(0, math.inf))
+def powr(x1: TensorLike, x2: TensorLike, /) -> Tensor:
+    """GLSL's pow: x1 to the power x2, and NaN for a negative x1, whatever x2 is."""
+    return apply("Powr", x1, x2)
+
+
+gradient(
+    "Powr",
+    lambda dy, a, b, y: {
+        "a": lambda: dy * where(a < 0, y, _derivative_in_base(a, b, y)),
+        "b": lambda: dy * _derivative_in_exponent(a, b, y),
+    },
+)

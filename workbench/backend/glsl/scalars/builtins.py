@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
-from workbench.backend.glsl.scalars import bits, geometry
+from workbench.backend.glsl.scalars import bits, geometry, packing
 from workbench.backend.glsl.scalars.emitter import Components, Emitter, Scalar
 from workbench.backend.glsl.scalars.folding import to_float32
 from workbench.backend.glsl.syntax.types import BasicType, ScalarKind
@@ -56,8 +56,7 @@ _FORMULAS: dict[str, Callable[..., Scalar]] = {
     "mix": _mix,
     "smoothstep": _smoothstep,
 }
-_OTHERS = ["step", "modf", "any", "all", "transpose"]
-NAMES = frozenset([*_OPERATIONS, *_BITCASTS, *_FORMULAS, *_OTHERS, *geometry.RULES, *bits.RULES])
+_OF_WHOLE_VALUES = geometry.RULES | packing.RULES
 
 
 def by_component(*arguments: Components) -> list[tuple[Scalar, ...]]:
@@ -82,9 +81,9 @@ def call(
         return [x for row in range(first.rows) for x in arguments[0][row :: first.rows]]
     if name in ("any", "all"):
         return [reduce(emit.either if name == "any" else emit.both, arguments[0])]
-    if name in geometry.RULES:
+    if name in _OF_WHOLE_VALUES:
         return emit.builtin(
-            name, "float", arguments, partial(geometry.RULES[name], emit, *arguments)
+            name, first.kind, arguments, partial(_OF_WHOLE_VALUES[name], emit, *arguments)
         )
     results = []
     for row in by_component(*arguments):

@@ -42,7 +42,7 @@ def walk(roots: Iterable[Syntax | None], into_calls: bool = False) -> Iterator[S
         waiting += children(node)
         if into_calls and isinstance(node, tree.CallExpr) and node.function not in entered:
             entered.add(node.function)
-            waiting.append(node.function.body)
+            waiting += [node.function.body] if node.function.is_defined else []
 
 
 def _targets(node: Syntax) -> list[Expr]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from workbench.backend.glsl.scalars import folding
-from workbench.backend.glsl.scalars.target import Site, Target
+from workbench.backend.glsl.scalars.target import SourceSite, Target
 from workbench.backend.glsl.syntax.tree import TextSpan
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.core import limits
@@ -61,7 +61,7 @@ class Emitter:
         if (place := (self.span, self.calls)) != self._told:
             self._told = place
             self.check_cost()
-            self.target.at(Site(self.span.start, self.span.end, self.calls))
+            self.target.at(SourceSite(self.span.start, self.span.end, self.calls))
         return self.target
 
     def forget_site(self) -> None:

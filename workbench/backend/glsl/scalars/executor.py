@@ -5,9 +5,9 @@ from functools import reduce
 from typing import Any
 
 from workbench.backend.glsl.scalars.emitter import Components, Emitter, Scalar
-from workbench.backend.glsl.scalars.flow import Flow
 from workbench.backend.glsl.scalars.folding import ZEROS
 from workbench.backend.glsl.scalars.loops import LoopExecutor
+from workbench.backend.glsl.scalars.memory import CellStack
 from workbench.backend.glsl.scalars.target import Number, Target, V
 from workbench.backend.glsl.scalars.tasks import Task, finish
 from workbench.backend.glsl.syntax import tree
@@ -28,9 +28,9 @@ def execute(
     """The scalars of the function's result, and then those of its `out` and `inout` parameters.
 
     `arguments` has the scalars of each parameter. A uniform that is not given has its initialiser.
-    The target runs the functions named in `externals`, whose bodies are not read.
+    The target runs the functions that have no body, and those named in `externals`.
     """
-    executor = _Executor(Emitter(target, function.span), live, unit.text, externals)
+    executor = _FunctionExecutor(Emitter(target, function.span), live, unit.text, externals)
     executor.set_globals(unit.reach(function).globals, uniforms or {})
     results = finish(executor.inline(function, [list(argument) for argument in arguments]))
     written = [x.type for x in function.parameters if x.direction != "in"]
@@ -42,19 +42,19 @@ def initial_values(
     target: Target[V], unit: TranslationUnit, function: GlslFunction
 ) -> dict[GlslVariable, list[V | Number]]:
     """What the globals that a function reaches start as, where no uniform is given."""
-    executor = _Executor(Emitter(target, function.span), True, unit.text, ())
+    executor = _FunctionExecutor(Emitter(target, function.span), True, unit.text, ())
     executor.set_globals(unit.reach(function).globals, {})
     found = executor.addresses
-    return {x: executor.flow.read(found[x]) for x in unit.reach(function).globals}
+    return {x: executor.memory.read(found[x]) for x in unit.reach(function).globals}
 
 
 def _zeros(variable: GlslVariable) -> Components:
     return [ZEROS[kind] for kind in variable.type.kinds]
 
 
-class _Executor(LoopExecutor):
+class _FunctionExecutor(LoopExecutor):
     def __init__(self, emit: Emitter, live: Scalar, text: str, externals: Collection[str]) -> None:
-        super().__init__(emit, Flow(emit, live))
+        super().__init__(emit, CellStack(emit, live))
         self._text = text
         self._externals = externals
 
@@ -68,7 +68,7 @@ class _Executor(LoopExecutor):
                 self._bind(variable, finish(self._initial(variable)))
 
     def _bind(self, variable: GlslVariable, values: Components) -> None:
-        self.addresses[variable] = self.flow.allocate(values, variable.type.kinds)
+        self.addresses[variable] = self.memory.allocate(values, variable.type.kinds)
 
     def _initial(self, variable: GlslVariable) -> Task[Components]:
         if variable.initializer is None:
@@ -81,10 +81,10 @@ class _Executor(LoopExecutor):
         directions = [parameter.direction for parameter in function.parameters]
         values, locations = yield self.arguments(node.arguments, directions)
         emit.span = node.span
-        if function.name in self._externals:
+        if function.name in self._externals or not function.is_defined:
             kinds = [kind for argument in node.arguments for kind in argument.type.kinds]
             given = emit.values([x for value in values for x in value], kinds)
-            live = emit.value(self.flow.live(), "bool")
+            live = emit.value(self.memory.live(), "bool")
             return list(emit.located().external(function.name, given, node.type.kinds, live))
         callers, emit.calls = emit.calls, (*emit.calls, function.name)
         results = yield self.inline(function, values)
@@ -92,28 +92,28 @@ class _Executor(LoopExecutor):
         return self.store_results(locations, results)
 
     def inline(self, function: GlslFunction, arguments: Sequence[Components]) -> Task[Components]:
-        flow, outer_result, returns = self.flow, self.result, function.return_type
-        result = self.result = flow.allocate([None] * returns.size, returns.kinds)
+        memory, outer_result, returns = self.memory, self.result, function.return_type
+        result = self.result = memory.allocate([None] * returns.size, returns.kinds)
         given = list(zip(function.parameters, arguments, strict=True))
         for parameter, values in given:
             if parameter.direction != "in":
                 self._bind(parameter, _zeros(parameter) if parameter.direction == "out" else values)
-        kept = range(result.start, len(flow.cells))
-        flow.open("return")  # what is bound after this need not be merged at a return
+        kept = range(result.start, len(memory.cells))
+        memory.open("return")  # what is bound after this need not be merged at a return
         for parameter, values in given:
             if parameter.direction == "in":
                 self._bind(parameter, values)
         yield self.run(function.body.statements)
-        flow.close()
-        results = flow.settled(kept)
-        flow.release(result.start)
+        memory.close()
+        results = memory.settled(kept)
+        memory.release(result.start)
         self.result = outer_result
         return results
 
     def run(self, statements: Sequence[Stmt]) -> Task[None]:
-        emit, flow = self.emit, self.flow
+        emit, memory = self.emit, self.memory
         for node in statements:
-            if flow.running is False:
+            if memory.running is False:
                 return
             emit.span = node.span
             emit.folds += 4
@@ -124,9 +124,9 @@ class _Executor(LoopExecutor):
                 self._bind(node.variable, (yield self._initial(node.variable)))
             elif isinstance(node, tree.ReturnStmt):
                 if node.value is not None:
-                    flow.write(self.result, (yield self.evaluate(node.value)))
+                    memory.write(self.result, (yield self.evaluate(node.value)))
                 emit.span = node.span
-                flow.jump("return")
+                memory.jump("return")
             elif isinstance(node, tree.IfStmt):
                 (test,) = yield self.evaluate(node.condition)
                 otherwise = self._block(node.if_false) if node.if_false else None
@@ -138,24 +138,24 @@ class _Executor(LoopExecutor):
             elif isinstance(node, tree.SwitchStmt):
                 yield self._switch(node)
             elif isinstance(node, tree.JumpStmt) and node.keyword != "discard":
-                flow.jump(node.keyword)
+                memory.jump(node.keyword)
             else:
                 cause = "discard leaves a pixel with no value, and a function needs one."
                 raise FormulaError(cause, *node.span[:2], "Return a number there.", self._text)
 
     def _block(self, block: tree.BlockStmt) -> Task[None]:
-        top = len(self.flow.cells)
+        top = len(self.memory.cells)
         yield self.run(block.statements)
-        self.flow.release(top)
+        self.memory.release(top)
 
     def _switch(self, node: tree.SwitchStmt) -> Task[None]:
         """Each case is a branch for the lanes whose label has been passed."""
-        emit, flow, kind = self.emit, self.flow, node.selector.type.kinds[0]
+        emit, memory, kind = self.emit, self.memory, node.selector.type.kinds[0]
         (selector,) = yield self.evaluate(node.selector)
         emit.span = node.selector.span
         labels = [case.value for case in node.cases if case.value is not None]
         matches = {label: emit.apply("eq", kind, selector, label) for label in labels}
-        flow.open("break")
+        memory.open("break")
         for statement in (x for case in node.cases for x in case.statements):
             if isinstance(statement, tree.DeclareStmt):  # later cases see it too
                 self._bind(statement.variable, _zeros(statement.variable))
@@ -167,13 +167,15 @@ class _Executor(LoopExecutor):
             else:
                 match = matches[case.value]
             entered = emit.either(entered, match)
-            if flow.running is not False:
+            if memory.running is not False:
                 yield self.branch(entered, case.span, self._case(case), None)
-        flow.close()
+        memory.close()
 
     def _case(self, case: tree.SwitchCase) -> Task[None]:
         for node in case.statements:
             if not isinstance(node, tree.DeclareStmt):
                 yield self.run([node])
-            elif self.flow.running is not False:
-                self.flow.write(self.addresses[node.variable], (yield self._initial(node.variable)))
+            elif self.memory.running is not False:
+                self.memory.write(
+                    self.addresses[node.variable], (yield self._initial(node.variable))
+                )

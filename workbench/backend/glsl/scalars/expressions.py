@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from workbench.backend.glsl.scalars import builtins, geometry
 from workbench.backend.glsl.scalars.effects import root_variable
 from workbench.backend.glsl.scalars.emitter import Components, Emitter, Scalar, is_constant
-from workbench.backend.glsl.scalars.flow import Flow
 from workbench.backend.glsl.scalars.folding import ONES, to_float32
+from workbench.backend.glsl.scalars.memory import CellStack
 from workbench.backend.glsl.scalars.tasks import Task
 from workbench.backend.glsl.syntax import tree
 from workbench.backend.glsl.syntax.tree import Expr, GlslVariable, TextSpan
@@ -31,9 +31,9 @@ def _basic(of: GlslType) -> BasicType:
 
 
 class ExpressionExecutor(ABC):
-    def __init__(self, emit: Emitter, flow: Flow) -> None:
+    def __init__(self, emit: Emitter, memory: CellStack) -> None:
         self.emit = emit
-        self.flow = flow
+        self.memory = memory
         self.addresses: dict[GlslVariable, range] = {}
 
     @abstractmethod
@@ -50,14 +50,14 @@ class ExpressionExecutor(ABC):
         sides = []
         for index, (holds, task) in enumerate([(True, true), (False, false)]):
             if not is_constant(condition):
-                self.flow.open_side(condition, holds)
+                self.memory.open_side(condition, holds)
                 results[index] = task and (yield task)
-                sides.append(self.flow.close_side())
+                sides.append(self.memory.close_side())
             elif condition == holds:
                 results[index] = task and (yield task)
         self.emit.span = span
         if sides:
-            self.flow.merge(*sides)
+            self.memory.merge(*sides)
         return results
 
     def locate(self, node: Expr) -> Task[Location]:
@@ -65,7 +65,7 @@ class ExpressionExecutor(ABC):
         if isinstance(node, tree.VariableExpr):
             return [(True, self.addresses[node.variable])]
         if not isinstance(node, tree.SwizzleExpr | tree.FieldExpr | tree.IndexExpr):
-            return [(True, self.flow.allocate((yield self.evaluate(node)), node.type.kinds))]
+            return [(True, self.memory.allocate((yield self.evaluate(node)), node.type.kinds))]
         base: Location = yield self.locate(node.base)
         size = node.type.size
         if isinstance(node, tree.SwizzleExpr):
@@ -91,24 +91,26 @@ class ExpressionExecutor(ABC):
         return [(n, self.emit.apply(test, of.kind, index, n)) for n, test in enumerate(tests)]
 
     def load(self, location: Location) -> Components:
-        values = self.flow.read(location[-1][1])
+        values = self.memory.read(location[-1][1])
         for test, cells in location[-2::-1]:
-            values = self._selected(test, cells, self.flow.read(cells), values)
+            values = self._selected(test, cells, self.memory.read(cells), values)
         return values
 
     def store(self, location: Location, values: Components) -> None:
         for test, cells in location:
             if test is True:
-                self.flow.write(cells, values)
+                self.memory.write(cells, values)
             else:
-                self.flow.write(cells, self._selected(test, cells, values, self.flow.read(cells)))
+                self.memory.write(
+                    cells, self._selected(test, cells, values, self.memory.read(cells))
+                )
 
     def _selected(
         self, test: Scalar, like: Sequence[int], a: Components, b: Components
     ) -> Components:
         self.emit.check_cost()
         rows = zip(like, a, b, strict=True)
-        return [self.emit.select(self.flow.kinds[at], test, x, y) for at, x, y in rows]
+        return [self.emit.select(self.memory.kinds[at], test, x, y) for at, x, y in rows]
 
     def _literal(self, node: tree.LiteralExpr) -> Task[Components]:
         yield from ()
@@ -116,13 +118,13 @@ class ExpressionExecutor(ABC):
 
     def _variable(self, node: tree.VariableExpr) -> Task[Components]:
         yield from ()
-        return self.flow.read(self.addresses[node.variable])
+        return self.memory.read(self.addresses[node.variable])
 
     def _part(self, node: Expr) -> Task[Components]:
-        top = len(self.flow.cells)
+        top = len(self.memory.cells)
         values = self.load((yield self.locate(node)))
         if root_variable(node) is None:
-            self.flow.release(top)
+            self.memory.release(top)
         return values
 
     def _convert(self, node: tree.ConvertExpr) -> Task[Components]:

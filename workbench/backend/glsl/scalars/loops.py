@@ -6,8 +6,8 @@ from typing import Any
 
 from workbench.backend.glsl.scalars.emitter import Emitter, Scalar, is_constant
 from workbench.backend.glsl.scalars.expressions import ExpressionExecutor
-from workbench.backend.glsl.scalars.flow import Flow, Jump
 from workbench.backend.glsl.scalars.folding import ONES
+from workbench.backend.glsl.scalars.memory import CellStack, Jump
 from workbench.backend.glsl.scalars.tasks import Task, finish
 from workbench.backend.glsl.scalars.trips import LoopFacts, count_trips, is_conjunction, loop_facts
 from workbench.backend.glsl.syntax.tree import LoopStmt, Stmt, TextSpan
@@ -23,8 +23,8 @@ def _header(loop: LoopStmt) -> TextSpan:
 
 
 class LoopExecutor(ExpressionExecutor):
-    def __init__(self, emit: Emitter, flow: Flow) -> None:
-        super().__init__(emit, flow)
+    def __init__(self, emit: Emitter, memory: CellStack) -> None:
+        super().__init__(emit, memory)
         self.result = range(0)  # the cells of the innermost function's result
         self._facts: dict[LoopStmt, LoopFacts] = {}
         self._target_loops = 0  # that are open
@@ -35,20 +35,20 @@ class LoopExecutor(ExpressionExecutor):
     def loop(self, loop: LoopStmt) -> Task[None]:
         if loop not in self._facts:
             self._facts[loop] = loop_facts(loop)
-        facts, emit, flow = self._facts[loop], self.emit, self.flow
-        flow.open("break")
+        facts, emit, memory = self._facts[loop], self.emit, self.memory
+        memory.open("break")
         yield self.run(loop.setup)
         if not loop.tests_first:
             yield self._pass(loop)
         left = yield self._most_trips(loop, facts)
         start, last_cost = emit.cost, facts.cost
-        while flow.running is not False:
+        while memory.running is not False:
             before = emit.cost
             test = yield self._test(loop)
             if test is False:
                 break
             if left is None:
-                can_end = not facts.has_fixed_condition or flow.running is True
+                can_end = not facts.has_fixed_condition or memory.running is True
                 unrolls = test is True and can_end and before - start <= emit.target.unroll_limit
             else:
                 # In a target's loop, each pass would have to select among an array's elements.
@@ -61,11 +61,11 @@ class LoopExecutor(ExpressionExecutor):
             yield self._pass(loop)
             emit.folds += 4
             last_cost, left = max(emit.cost - before, 1), left and left - 1
-        flow.close()
+        memory.close()
 
     def _jump(self, jump: Jump) -> Task[None]:
         yield from ()
-        self.flow.jump(jump)
+        self.memory.jump(jump)
 
     def _test(self, loop: LoopStmt) -> Task[Scalar]:
         test = True if loop.condition is None else (yield self.evaluate(loop.condition))[0]
@@ -73,16 +73,16 @@ class LoopExecutor(ExpressionExecutor):
         return test
 
     def _pass(self, loop: LoopStmt) -> Task[None]:
-        self.flow.open("continue")
+        self.memory.open("continue")
         yield self.run(loop.body.statements)
-        self.flow.close()
-        if loop.step is not None and self.flow.running is not False:
+        self.memory.close()
+        if loop.step is not None and self.memory.running is not False:
             yield self.evaluate(loop.step)
 
     def _most_trips(self, loop: LoopStmt, facts: LoopFacts) -> Task[int | None]:
         counts = []
         for counter in facts.counters:
-            (start,) = self.flow.read(self.addresses[counter.variable])
+            (start,) = self.memory.read(self.addresses[counter.variable])
             amount = ONES[counter.variable.type.kinds[0]]
             if counter.amount is not None:
                 (amount,) = yield self.evaluate(counter.amount)
@@ -101,45 +101,47 @@ class LoopExecutor(ExpressionExecutor):
     def _hand_over(
         self, loop: LoopStmt, facts: LoopFacts, test: Scalar, left: int | None
     ) -> Task[None]:
-        emit, flow = self.emit, self.flow
+        emit, memory = self.emit, self.memory
         endless = "This loop never ends: nothing in it can make its condition false."
         if facts.has_fixed_condition and not facts.has_exit:
             emit.refuse(endless)
         if self._target_loops >= limits.GLSL_LOOP_DEPTH:
             emit.refuse(f"Loops are nested over {limits.GLSL_LOOP_DEPTH} deep, which is the limit.")
-        again, returned = flow.allocate([False, False], ["bool", "bool"])
+        again, returned = memory.allocate([False, False], ["bool", "bool"])
         cells = [at for variable in facts.writes for at in self.addresses[variable]]
         cells += [*self.result, returned] if facts.has_return else []
-        kinds = [flow.kinds[at] for at in cells]
+        kinds = [memory.kinds[at] for at in cells]
 
         def step(live: Any, carry: Sequence[Any]) -> tuple[Any, list[Any]]:
             emit.forget_site()
-            with flow.apart(live, [again, returned, *cells], [False, False, *carry]):
+            with memory.apart(live, [again, returned, *cells], [False, False, *carry]):
                 finish(self._carried_pass(loop, again, returned))
-                goes_on, new = flow.cells[again], flow.read(cells)
+                goes_on, new = memory.cells[again], memory.read(cells)
             emit.span = _header(loop)
             if goes_on is True:
                 emit.refuse(endless)
             emit.located()
             return emit.value(goes_on, "bool"), emit.values(new, kinds)
 
-        live = emit.value(emit.both(flow.live(), test), "bool")
+        live = emit.value(emit.both(memory.live(), test), "bool")
         self._target_loops += 1
-        last = emit.located().loop(kinds, live, emit.values(flow.settled(cells), kinds), step, left)
+        last = emit.located().loop(
+            kinds, live, emit.values(memory.settled(cells), kinds), step, left
+        )
         self._target_loops -= 1
         emit.forget_site()
-        flow.write(cells, last)
-        yield self.branch(flow.cells[returned], _header(loop), self._jump("return"), None)
+        memory.write(cells, last)
+        yield self.branch(memory.cells[returned], _header(loop), self._jump("return"), None)
 
     def _carried_pass(self, loop: LoopStmt, again: int, returned: int) -> Task[None]:
         """One pass, in which jumps only set the two flags."""
-        flow = self.flow
-        flow.write([again, returned], [False, True])
-        flow.open("return")
-        flow.open("break")
+        memory = self.memory
+        memory.write([again, returned], [False, True])
+        memory.open("return")
+        memory.open("break")
         yield self._pass(loop)
-        if flow.running is not False:
-            flow.write([again], [(yield self._test(loop))])
-        flow.close()
-        flow.write([returned], [False])
-        flow.close()
+        if memory.running is not False:
+            memory.write([again], [(yield self._test(loop))])
+        memory.close()
+        memory.write([returned], [False])
+        memory.close()

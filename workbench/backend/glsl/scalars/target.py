@@ -13,7 +13,7 @@ V = TypeVar("V")
 Number = bool | int | float  # a float holds a float32's value, and a uint is never negative
 
 
-class Site(NamedTuple):
+class SourceSite(NamedTuple):
     """The characters of the source that are being run, and the calls that led there."""
 
     start: int
@@ -29,7 +29,7 @@ class Target(Protocol[V]):
 
     def constant(self, value: Number, kind: ScalarKind) -> V: ...
 
-    def apply(self, op: str, kind: ScalarKind, *operands: V) -> V:
+    def apply(self, op: str, kind: ScalarKind, *operands: V) -> V | Number:
         """An operation on operands that are all of this kind. No operands may make it trap.
 
             float, int, uint   add sub mul div neg min max, and lt le gt ge, which give a bool
@@ -42,6 +42,7 @@ class Target(Protocol[V]):
                                and isnan isinf, which give a bool
 
         Integers wrap around, and div and rem round toward zero. A shift's count is from 0 to 31.
+        A target that knows the result may give the number.
         """
 
     def convert(self, x: V, source: ScalarKind, kind: ScalarKind) -> V:
@@ -69,7 +70,7 @@ class Target(Protocol[V]):
         No lane is live after `most_steps`, if that is known. `step` may be called more than once.
         """
 
-    def at(self, site: Site) -> None:
+    def at(self, site: SourceSite) -> None:
         """Told where the next operations come from."""
 
     def builtin(
@@ -88,5 +89,6 @@ class Target(Protocol[V]):
     def external(
         self, name: str, arguments: Sequence[V], kinds: Sequence[ScalarKind], live: V
     ) -> Sequence[V]:
-        """Run a function that `execute` was told is external, whose result has these kinds."""
-        raise NotImplementedError
+        """Run a function that is left to the target. Its result has scalars of these kinds."""
+        message = f"{type(self).__name__} cannot call {name}."
+        raise NotImplementedError(message)

@@ -34,7 +34,7 @@ class Region:
     is_escaped: bool = False  # a jump has gone further out
 
 
-class Flow:
+class CellStack:
     """A cell holds None while it is a result that no `return` has set."""
 
     def __init__(self, emit: Emitter, live: Scalar) -> None:
