@@ -34,6 +34,8 @@ def cast(x: Value, *, dtype: DType) -> Value:
 
 
 kernel("Cast", cast)
+_snippet("FloatBitsToInt", "return floatBitsToInt(x);")
+_snippet("IntBitsToFloat", "return intBitsToFloat(x);")
 _snippet("StopGradient", _SAME)
 _snippet("Unmask", _SAME)
 
@@ -98,6 +100,11 @@ _from_library(
         3: "return a * a * a;",
         4: "return (a * a) * (a * a);",
     },
+)
+_snippet(
+    "Powr",
+    "return a < 0.0 ? wb_nan() : wb_pow(a, b);",
+    shortcuts={2: "return a < 0.0 ? wb_nan() : a * a;"},
 )
 
 # trigonometric
