@@ -38,6 +38,8 @@ def outline(tokens: list[GlslToken]) -> Iterator[FunctionText | DeclarationText]
     opening = 0  # the ( that the latest ) closed
     name: int | None = None  # of the function whose body this is
     for at, token in enumerate(tokens):
+        if token.error and at == start:  # a macro that might have declared anything
+            raise token.error
         if token.kind != "SYMBOL":
             continue
         if token.value == "(":

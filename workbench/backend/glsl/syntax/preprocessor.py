@@ -20,6 +20,7 @@ from workbench.core.formula_error import FormulaError, brief
 
 _DIRECTIVES = ("define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif", "error")
 _NAME_LENGTH = 1_024  # GLSL's own limit; pasting could otherwise double a name again and again
+_USE_COST = 4  # in tokens, so that macros that expand to nothing are stopped as soon
 _SPACE, _NAME = "CPP_WS", "CPP_ID"
 
 
@@ -73,7 +74,7 @@ class _GlslPreprocessor(pcpp.Preprocessor):
         self._types: dict[str, str] = {}
         self._c_lexer, self.lexer = self.lexer, _PasteLexer()
         self._evaluate, self.evaluator = self.evaluator, self._evaluate_condition
-        self.expand_filemacro = self.expand_countermacro = False
+        self.expand_linemacro = self.expand_filemacro = self.expand_countermacro = False
         self.macros.clear()
         for name, value in predefined.items():
             words = [GlslToken(kind_of(word), word, self._directive) for word in (name, str(value))]
@@ -84,6 +85,9 @@ class _GlslPreprocessor(pcpp.Preprocessor):
             tokens = list(self.parsegen(""))
         except IndexError:  # how pcpp meets a directive that stops short
             raise fault("This directive is incomplete.", self._directive) from None
+        for token in tokens:
+            if token.value == "__LINE__":
+                token.value = str(token.span.line)
         kinds = {value: kind_of(value) for value in {token.value for token in tokens}}
         return [GlslToken(kinds[t.value], t.value, t.span, t.error) for t in tokens]
 
@@ -139,8 +143,6 @@ class _GlslPreprocessor(pcpp.Preprocessor):
         at = 0
         while at < len(tokens):
             token = tokens[at]
-            if token.value == "__LINE__":
-                token.type, token.value = "CPP_INTEGER", str(token.lineno)
             end = self._end_of_use(tokens, at) if token.value in self.macros else None
             if end is None:
                 result.append(token)
@@ -185,7 +187,7 @@ class _GlslPreprocessor(pcpp.Preprocessor):
                 raise
             failure = fault(error.cause, span)
             return [_MacroToken("OTHER", name.value, span, span.line, span, [name.value], failure)]
-        self._count(len(expansion) + 1)
+        self._count(len(expansion) + _USE_COST)
         for token in expansion:
             token.span = token.span or span
         return [token for token in expansion if token.type != _SPACE]
@@ -223,6 +225,9 @@ class _GlslPreprocessor(pcpp.Preprocessor):
         except FormulaError:
             advice = "It may hold whole numbers, macros, defined() and operators."
             raise fault("This condition cannot be worked out.", self._directive, advice) from None
+
+    def on_unknown_macro_in_expr(self, name: str) -> int:
+        return self._directive.line if name == "__LINE__" else 0
 
     def include(self, tokens: list[_MacroToken], original_line: object) -> NoReturn:
         advice = "Paste the file's text in place of this line."
