@@ -92,6 +92,10 @@ class BenchFunction:
         return self.function.text if isinstance(self.function, Formula) else None
 
     @property
+    def is_glsl(self) -> bool:
+        return getattr(self.function, "is_glsl", False)
+
+    @property
     def name(self) -> str:
         name = getattr(self.function, "__name__", "")
         return self.text or (name if name.isidentifier() else "f")
@@ -142,7 +146,7 @@ class BenchFunction:
         if not isinstance(result, Tensor | numbers.Real | np.ndarray | np.bool_):
             raise TypeError(f"{self.name} must return one number, not {type(result).__name__}.")
         if not isinstance(result, Tensor):
-            if self.dtype == FLOAT32 and not np.shape(result):
+            if self.dtype == FLOAT32 and not isinstance(result, np.ndarray):
                 return float(result)
             return as_tensor(np.asarray(result, self.dtype), "cpu")
         return result if is_float(result.dtype) else astype(result, self.dtype)

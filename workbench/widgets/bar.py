@@ -8,9 +8,11 @@ import traitlets
 
 from workbench.core.devices import backend_table
 from workbench.formulas.function import reading_notes
+from workbench.views.lines import line_at
 from workbench.widgets.assets import script, styles
 from workbench.widgets.base import View
 from workbench.widgets.state.state import State
+from workbench.widgets.state.traits import DTYPES
 
 
 class FormulaBar(View):
@@ -23,15 +25,17 @@ class FormulaBar(View):
     """
 
     _esm = script("bar.js")
-    _css = styles("bar.css")
+    _css = styles("editor.css", "bar.css")
     watches = frozenset(
-        {"formula", "graph", "backend", "overlays", "span", "blamed", "verdict", "typo", "history"}
+        {"formula", "graph", "span", "blamed", "verdict", "typo", "history"}
+        | {"backend", "float32_backend", "dtype", "data"}
     )
 
     shown: Any = traitlets.Dict().tag(sync=True)
 
     def refresh(self, changed: frozenset[str]) -> None:
-        state, f, typo = self.state, self.state.bench_function, self.state.typo
+        state, f = self.state, self.state.bench_function
+        blamed = state.spans.get(state.blamed)
         signature = ", ".join([*state.variables, *(f"{name}=…" for name in f.defaults)])
         self.shown = {
             "formula": state.formula,
@@ -40,12 +44,20 @@ class FormulaBar(View):
             "notes": list(reading_notes(f.function)),
             "python": "" if f.text else f"{f.name}({signature})",
             "selected": state.span,
-            "blamed": state.spans.get(state.blamed),
-            "typo": typo and [state.formula[: typo[0]], state.formula[slice(*typo)]],
+            "blamed": blamed,
+            "lines": {
+                "selected": state.span and line_at(state.text, state.span[0]),
+                "blamed": blamed and line_at(state.text, blamed[0]),
+            },
+            "typo": state.typo and _fault(state.formula, *state.typo),
+            "is_glsl": f.is_glsl,
+            "facts": _facts(state),
             "verdict": state.verdict._asdict(),
             "backend": state.backend,
             # All of them: choosing one that cannot run here says what to install.
             "backends": list(backend_table),
+            "dtype": state.dtype,
+            "dtypes": [name for name in DTYPES if name != "float32"],
             "can_undo": state.has_typo or bool(state.history.past),
             "can_redo": bool(state.history.future),
         }
@@ -58,6 +70,11 @@ class FormulaBar(View):
     def on_select(self, span: list[int] | None) -> None:
         wanted = (span[0], span[1]) if span else None
         self.state.select_span(None if wanted == self.state.span else wanted)
+
+    def on_line(self, line: int) -> None:
+        state = self.state
+        is_selected = state.span and line_at(state.text, state.span[0]) == line
+        state.select_line(None if is_selected or state.has_typo else line)
 
     def on_undo(self) -> None:
         self.state.undo()
@@ -73,6 +90,26 @@ class FormulaBar(View):
         self.state.blame(None)
 
 
+def _fault(text: str, start: int, end: int) -> dict[str, Any]:
+    """A typo's line, and what stands before it and in it there."""
+    before, inside = text[:start].rpartition("\n")[2], text[start:end].partition("\n")[0]
+    return {"line": line_at(text, start), "before": before, "text": inside or " "}
+
+
+def _facts(state: State) -> list[dict[str, Any]]:
+    """What is out of the ordinary on this bench, each with the settings that end it."""
+    facts: list[dict[str, Any]] = []
+    if state.dtype != "float32":
+        says = f"{state.dtype} is computed and compared on cpu, so each move waits for the kernel."
+        offer = f"Back to float32 on {state.float32_backend}"
+        facts.append({"says": says, "offer": offer, "settings": {"dtype": "float32"}})
+    if state.data is not None:
+        facts.append(
+            {"says": state.data.summary, "offer": "Remove data", "settings": {"data": None}}
+        )
+    return facts
+
+
 def slider_rows(state: State) -> list[dict[str, Any]]:
     functions = (state.bench_function, *state.overlaid)
     return [
@@ -81,6 +118,7 @@ def slider_rows(state: State) -> list[dict[str, Any]]:
             "value": value,
             "ends": state.ranges[name],
             "whole": any(f.is_count(name) for f in functions),
+            "is_clock": name == "iTime",
         }
         for name, value in state.parameters.items()
     ]

@@ -55,7 +55,7 @@ class Workbench(StateWidget):
 
     _esm = script("bench.js")
     _css = styles(
-        *("bench.css", "bar.css", "sliders.css", "compose.css", "plot.css"),
+        *("bench.css", "editor.css", "bar.css", "sliders.css", "compose.css", "plot.css"),
         *("inspector.css", "graph.css", "shader.css", "comparison.css"),
     )
 

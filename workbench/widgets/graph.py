@@ -43,7 +43,7 @@ class GraphView(Inspector):
 
     _esm = script("graph.js")
     _css = styles("inspector.css", "graph.css")
-    watches = frozenset({"graph", "probe", "parameters", "selected", "blamed"})
+    watches = frozenset({"graph", "probe", "parameters", "selected", "line_nodes", "blamed"})
 
     step = traitlets.Int(_END, help="Negative steps count from the end.").tag(sync=True)
     scene: Any = traitlets.Dict(help="What the page shows.").tag(sync=True)
@@ -154,6 +154,7 @@ class GraphView(Inspector):
             flowing=drawn.box_of[node] if node and phase != "seed" else None,
             flows_backward=phase == "backward",
             hidden={index: fault for index, fault in enumerate(hidden) if fault},
+            on_line=frozenset(map(drawn.box_of.get, state.line_nodes)),
         )
         follows_step = chosen is None or chosen is node
         can_open = selected is not None and (parts[selected].can_open or _is_array(chosen))

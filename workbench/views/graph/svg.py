@@ -47,6 +47,7 @@ class Marks(NamedTuple):
     flowing: int | None = None  # the box whose incoming wires are lit
     flows_backward: bool = False
     hidden: Mapping[int, HiddenFault] = {}
+    on_line: frozenset[int | None] = frozenset()  # of the selected line of source
 
 
 def svg(drawn: Diagram, marks: Marks | None = None) -> str:
@@ -104,6 +105,7 @@ def _box(index: int, box: NodeBox, rect: Rect, marks: Marks | None) -> str:
         "output": box.is_output,
         "backward": box.backward,
         "selected": bool(marks and marks.selected == index),
+        "on-line": bool(marks and index in marks.on_line),
         "blamed": bool(marks and marks.blamed == index),
         "waiting": values is not None and not values.value,
         "not-finite": values is not None and not values.is_finite,

@@ -19,6 +19,7 @@ from workbench.formulas import FormulaError
 from workbench.views.function import BenchFunction, Source, read, read_overlay
 from workbench.views.graph.lineage import matching_nodes
 from workbench.views.graph.spans import spelled
+from workbench.views.lines import line_at, nodes_on_line
 from workbench.views.plot.ranges import Range, slider_range
 from workbench.widgets.state.history import History
 from workbench.widgets.state.store import describe
@@ -46,6 +47,7 @@ class Annotation(NamedTuple):
 class _Version(NamedTuple):
     bench_function: BenchFunction
     settings: dict[str, Any]
+    typo: str | None = None  # text that was being typed over it
 
 
 class State(StateTraits):
@@ -61,6 +63,7 @@ class State(StateTraits):
     """
 
     span: Any = traitlets.Any(None, read_only=True, help="The selected characters of `text`.")
+    line_nodes: Any = traitlets.Any((), read_only=True, help="All the ops of a selected line.")
     blamed: Any = traitlets.Any(None, read_only=True, help="The node that `blame` named.")
     verdict: Any = traitlets.Any(Annotation(), read_only=True)
     typo: Any = traitlets.Any(None, read_only=True, help="The characters of `formula` at fault.")
@@ -156,6 +159,13 @@ class State(StateTraits):
             self.selected = nodes[-1] if nodes else None
             self.set_trait("span", span)
 
+    def select_line(self, line: int | None) -> None:
+        """Mark the ops of a line of `text`, and select the last, which is most often its result."""
+        with self.changing():
+            nodes = nodes_on_line(self.graph, self.spans, self.text, line) if line else ()
+            self.selected = nodes[-1] if nodes else None
+            self.set_trait("line_nodes", nodes)
+
     def blame(self, node: Node | None, reason: str = "", rewrite: str = "") -> None:
         """Mark a node of `graph` in every view. The bar shows the reason, and offers `rewrite`."""
         with self.changing():
@@ -179,13 +189,17 @@ class State(StateTraits):
         """Go back one edit, or from a typo to the last good formula."""
         with self.changing():
             if self.has_typo:
+                self.history.future.append(self._version._replace(typo=self.formula))
                 self._restore(self._version)
             elif self.history.past:
                 self._restore(self.history.back(self._version))
 
     def redo(self) -> None:
         with self.changing():
-            if self.history.future:
+            future = self.history.future
+            if future and future[-1].typo is not None:
+                self.formula = future.pop().typo or ""
+            elif future:
                 self._restore(self.history.forward(self._version))
 
     @property
@@ -249,10 +263,13 @@ class State(StateTraits):
             self._show(f, {**self.parameters, **own})
             self._quietly(ranges=self.ranges | {n: slider_range(self.parameters[n]) for n in own})
         except Exception as error:
-            at_fault = isinstance(error, FormulaError) and isinstance(source, str)
-            self.set_trait("typo", (error.position, error.end) if at_fault else None)  # type: ignore[attr-defined]
+            typo, place = None, ""
+            if isinstance(error, FormulaError) and isinstance(source, str):
+                typo = error.position, error.end
+                place = f"Line {line_at(source, typo[0])}: " if "\n" in source.strip() else ""
+            self.set_trait("typo", typo)
             self.has_typo = self.formula != self.text
-            self.report("formula", describe(error))
+            self.report("formula", place + describe(error))
             return
         if isinstance(source, str):
             self._quietly(formula=source)
@@ -281,6 +298,7 @@ class State(StateTraits):
     def _adopt(self, graph: Graph) -> None:
         self.text, self.mathml, self.spans = spelled(self.bench_function, graph)
         self.set_trait("graph", graph)
+        self.set_trait("line_nodes", ())
         self.blame(None)
 
     def _fit_parameters(self, values: Mapping[str, float]) -> None:
@@ -359,3 +377,4 @@ class State(StateTraits):
                 }
             case "selected":
                 self.set_trait("span", self.spans.get(change.new))
+                self.set_trait("line_nodes", ())

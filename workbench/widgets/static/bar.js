@@ -1,38 +1,29 @@
+import { formulaField } from "./formula-field.js";
 import { act, button, h, mount, steering } from "./shared.js";
 
-const PLACEHOLDER = "Type a function of x, or of x and y";
+const LINE_HINT = "Click a line's number to select what it computes.";
 
 function render({ model, el }) {
   const view = mount(model, el, "wb-bar");
   const wheel = steering(model, view, draw);
 
-  const field = h("input", {
-    type: "text",
-    "aria-label": "Formula",
-    spellcheck: "false",
-    autocomplete: "off",
-    autocapitalize: "off",
-    oninput() {
-      underlay.hidden = true;
-      wheel.set({ typed: withLines(field.value) });
+  const field = formulaField(
+    {
+      send: (typed, run) => wheel.set({ typed, run }),
+      pick: (line) => act(model, "line", { line }),
+      isSending: () => "typed" in wheel.pending,
     },
-    onscroll: () => (underlay.scrollLeft = field.scrollLeft),
-    onpaste(event) {
-      // A text field would join the lines of a pasted program.
-      const text = event.clipboardData.getData("text").trim();
-      if (!text.includes("\n")) return;
-      event.preventDefault();
-      field.setRangeText(oneLine(text), field.selectionStart, field.selectionEnd, "end");
-      wheel.set({ typed: withLines(field.value) });
-    },
-  });
-  const underlay = h("div", { class: "wb-underlay", "aria-hidden": "true" });
+    view.cleanups,
+  );
   const undo = button("↶", () => act(model, "undo"), { "aria-label": "Undo", title: "Undo" });
   const redo = button("↷", () => act(model, "redo"), { "aria-label": "Redo", title: "Redo" });
   const backend = h("select", {
     "aria-label": "Backend",
-    title: "Backend",
-    onchange: () => wheel.set({ backend: backend.value }),
+    title: "Backend, or another dtype",
+    onchange() {
+      const { value } = backend;
+      wheel.set(model.get("shown").dtypes.includes(value) ? { dtype: value } : { dtype: "float32", backend: value });
+    },
   });
   const math = h("div", {
     class: "wb-math",
@@ -53,10 +44,12 @@ function render({ model, el }) {
   const notes = h("div", { class: "wb-note wb-readings", role: "note" });
   const verdict = h("div", { class: "wb-note wb-row wb-verdict", role: "status" });
 
-  const entry = h("div", { class: "wb-entry" }, field, underlay);
+  const facts = h("div", { class: "wb-facts wb-muted" });
+
+  const tools = h("div", { class: "wb-row wb-bar-tools" }, undo, redo, backend);
   // Errors stand beside the typeset formula, so that the plot does not jump as one types.
   const under = h("div", { class: "wb-under" }, math, view.status);
-  view.root.append(h("div", { class: "wb-row" }, entry, undo, redo, backend), under, notes, verdict);
+  view.root.append(h("div", { class: "wb-bar-top" }, field.element, tools, under), notes, verdict, facts);
   view.root.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
     if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key)) return;
@@ -71,25 +64,23 @@ function render({ model, el }) {
   let typeset = null;
   function draw() {
     const shown = model.get("shown");
-    const typing = "typed" in wheel.pending;
-    if (!typing && field.value !== oneLine(shown.formula)) field.value = oneLine(shown.formula);
-    field.placeholder = shown.python || PLACEHOLDER;
-    field.setAttribute("aria-invalid", !shown.is_current);
-    underlay.hidden = typing || !shown.typo;
-    if (shown.typo) {
-      underlay.replaceChildren(oneLine(shown.typo[0]), h("u", {}, shown.typo[1] || " "));
-      underlay.scrollLeft = field.scrollLeft;
-    }
+    field.show(shown);
     undo.disabled = !shown.can_undo;
     redo.disabled = !shown.can_redo;
-    if (!backend.length) backend.append(...shown.backends.map((name) => h("option", {}, name)));
-    backend.value = wheel.pending.backend ?? shown.backend;
-
-    if (typeset !== shown.mathml + shown.python) {
-      typeset = shown.mathml + shown.python;
-      math.innerHTML = shown.mathml; // made by our typesetter, which escapes the user's text
-      if (shown.python) math.prepend(h("code", { class: "wb-muted" }, shown.python));
+    if (!backend.length) {
+      const group = (label, names) => h("optgroup", { label }, names.map((name) => h("option", {}, name)));
+      backend.append(group("float32, on", shown.backends), group("Other dtypes, on cpu", shown.dtypes));
     }
+    const now = { ...shown, ...wheel.pending };
+    backend.value = now.dtype === "float32" ? now.backend : now.dtype;
+
+    const caption = shown.is_glsl ? LINE_HINT : shown.python;
+    if (typeset !== shown.mathml + caption) {
+      typeset = shown.mathml + caption;
+      math.innerHTML = shown.mathml; // made by our typesetter, which escapes the user's text
+      if (caption) math.prepend(h(shown.is_glsl ? "span" : "code", { class: "wb-muted" }, caption));
+    }
+    view.root.classList.toggle("wb-glsl", shown.is_glsl);
     math.classList.toggle("wb-stale", !shown.is_current);
     for (const part of distinctParts(math)) {
       const span = `${part.dataset.start},${part.dataset.end}`;
@@ -99,6 +90,13 @@ function render({ model, el }) {
 
     notes.hidden = !shown.is_current || !shown.notes.length;
     notes.textContent = shown.notes.join("\n");
+
+    const fact = ({ says, offer, settings }) =>
+      h("div", { class: "wb-row" }, h("span", { role: "note" }, says), button(offer, () => wheel.set(settings)));
+    if (facts.dataset.shown !== JSON.stringify(shown.facts)) {
+      facts.dataset.shown = JSON.stringify(shown.facts);
+      facts.replaceChildren(...shown.facts.map(fact));
+    }
 
     const { reason, rewrite } = shown.verdict;
     verdict.hidden = !reason;
@@ -113,16 +111,6 @@ function render({ model, el }) {
   }
   view.watch("shown", draw);
   return view.dispose;
-}
-
-// Line breaks end comments and continue sums, so the field keeps each one as a sign.
-function oneLine(text) {
-  return text.replace(/\r?\n/g, "↵");
-}
-
-/** @param {string} text */
-function withLines(text) {
-  return text.replaceAll("↵", "\n");
 }
 
 function distinctParts(math) {

@@ -13,7 +13,8 @@ const EDITING_KEYS = /^([acvxyzZ]|Arrow\w+|Home|End|Backspace|Delete)$/;
 function isForHost(event) {
   if (event.defaultPrevented || event.getModifierState("AltGraph")) return false;
   const isCommand = event.ctrlKey || event.metaKey;
-  const isEditor = event.composedPath()[0] instanceof HTMLTextAreaElement;
+  const [target] = event.composedPath();
+  const isEditor = target instanceof HTMLTextAreaElement && target.getAttribute("aria-multiline") !== "false";
   if (event.key === "Enter") return !isEditor && (isCommand || event.shiftKey || event.altKey);
   if (/^(Escape|Tab|F\d+)$/.test(event.key)) return true;
   return isCommand && !EDITING_KEYS.test(event.key);

@@ -1,9 +1,11 @@
 // What every view's module uses.
+import { valueOf } from "./arithmetic.js";
 import { attachToHost } from "./host.js";
 import { hasKernel, onKernelGone } from "./kernel.js";
 
 const SILENCE_MS = 4000;
 const SILENT = "Waiting for the kernel. It may be busy, or have stopped.";
+const NUMBER_HINT = "Type one such as 0.5, 1e-3, 1/1000 or 2pi.";
 const GONE = "The kernel was stopped or restarted, so Python computes nothing more here.";
 
 /** An element. Children that are strings stay text. `on...` attributes are listeners. */
@@ -68,20 +70,27 @@ export function brief(value, digits = 4) {
   return String(Number(value.toPrecision(digits))).replace("e+", "e").replace(/^-/, "−");
 }
 
-/** A text field for one number. It commits on Enter or on leaving, and refuses anything else. */
+/** A text field for one number, such as 0.5 or pi/4. It commits on Enter or on leaving. */
 export function numberField(name, commit, attributes = {}) {
   let shown = "";
   function submit() {
     if (field.value === shown) return;
-    const value = Number(field.value.replace("−", "-").trim() || NaN);
-    field.setAttribute("aria-invalid", !Number.isFinite(value));
+    const value = valueOf(field.value);
     shown = field.value;
-    if (Number.isFinite(value)) commit(value);
+    if (!Number.isFinite(value)) return refuse(`${name}: “${shown}” is not a finite number. ${NUMBER_HINT}`);
+    refuse("");
+    commit(value);
+  }
+  function refuse(why) {
+    if (!why && !field.hasAttribute("aria-invalid")) return;
+    field.ariaInvalid = why ? "true" : null;
+    field.dispatchEvent(new CustomEvent("wb-refusal", { detail: why, bubbles: true }));
   }
   const field = h("input", {
     type: "text",
     class: "wb-number",
-    inputmode: "decimal",
+    autocapitalize: "off",
+    spellcheck: "false",
     "aria-label": name,
     onchange: submit,
     // JupyterLab cancels the `change` that Enter would cause.
@@ -93,7 +102,7 @@ export function numberField(name, commit, attributes = {}) {
     shown = brief(value, 6);
     if (field.value === shown) return;
     field.value = shown;
-    field.removeAttribute("aria-invalid");
+    refuse("");
   };
   return field;
 }
@@ -157,10 +166,14 @@ export function mount(model, el, className) {
   const onTheme = (redraw) => onHost("wb-theme", redraw);
   const remedy = host === el ? "Run the cell again." : "The Python button has the code that rebuilds this bench.";
   let waitingFor = null; // null, or what to say about a request that has had no answer
+  let refusal = ""; // why a field of this view took no number
+  const refuse = (why) => ((refusal = why), showStatus());
+  root.addEventListener("wb-refusal", ({ detail }) => refuse(detail));
+  onHost("input", () => refusal && refuse(""));
   const showStatus = () => {
     const now = model.get("status");
     // One view of a bench speaks for all, and only its status has an `error`.
-    const message = !hasKernel(model) && "error" in now ? `${GONE} ${remedy}` : now.error;
+    const message = refusal || (!hasKernel(model) && "error" in now ? `${GONE} ${remedy}` : now.error);
     error.textContent = message ?? "";
     error.hidden = !message;
     label.textContent = now.busy || waitingFor;
