@@ -8,6 +8,7 @@ from workbench.widgets.graph import GraphView
 from workbench.widgets.plot import PlotView
 from workbench.widgets.shader import ShaderView
 from workbench.widgets.state.state import State
+from workbench.widgets.surface import SurfaceView
 
 __all__ = [
     "CompareView",
@@ -18,5 +19,6 @@ __all__ = [
     "ShaderView",
     "Sliders",
     "State",
+    "SurfaceView",
     "Workbench",
 ]

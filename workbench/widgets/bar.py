@@ -59,7 +59,7 @@ class FormulaBar(View):
             "dtype": state.dtype,
             "dtypes": [name for name in DTYPES if name != "float32"],
             "can_undo": state.has_typo or bool(state.history.past),
-            "can_redo": bool(state.history.future),
+            "can_redo": bool(state.history.future or state.undone_typo),
         }
 
     def on_steer(self, typed: str | None = None, run: str = "keys", **settings: Any) -> None:

@@ -52,6 +52,8 @@ class StateWidget(anywidget.AnyWidget):
     taylor = Shared()
     start = Shared()
     learning_rate = Shared()
+    camera = Shared()
+    colour_by = Shared()
     error = Shared(read_only=True)
 
     # The page needs the comm's id, and to know when the saved output has fallen behind.

@@ -22,6 +22,7 @@ from workbench.widgets.plot import PlotView
 from workbench.widgets.shader import ShaderView
 from workbench.widgets.slot import Slot
 from workbench.widgets.state.state import State
+from workbench.widgets.surface import SurfaceView
 
 _CONTROLS: dict[str, Callable[..., View]] = {
     "Formula": FormulaBar,
@@ -56,7 +57,7 @@ class Workbench(StateWidget):
     _esm = script("bench.js")
     _css = styles(
         *("bench.css", "editor.css", "bar.css", "sliders.css", "compose.css", "plot.css"),
-        *("inspector.css", "graph.css", "shader.css", "comparison.css"),
+        *("inspector.css", "graph.css", "shader.css", "comparison.css", "surface.css"),
     )
 
     tab = traitlets.Enum(list(_TABS), "Plot", help="The others compute nothing.").tag(sync=True)
@@ -66,7 +67,7 @@ class Workbench(StateWidget):
         self.parts: dict[str, View] = {}
         self._bind(source, options)
         self.tab = options.pop("tab", self.tab)
-        for name, make in (_CONTROLS | _TABS).items():
+        for name, make in {**_CONTROLS, **_TABS, "Surface": SurfaceView}.items():
             self.parts[name] = make(
                 self.state,
                 slot=Slot(self, name),
@@ -123,13 +124,15 @@ class Workbench(StateWidget):
             return python_code(self.state, self.tab) + "w\n"
 
     def _fallback_figure(self) -> Figure | None:
-        return self.views[self.tab].snapshot()
+        surface = self.parts["Surface"].snapshot() if self.tab == "Plot" else None
+        return surface or self.views[self.tab].snapshot()
 
     def _fallback_code(self) -> str:
         return self.code()
 
     def _shows_in_saved(self, key: str) -> bool:
         view, _, trait = key.partition(".")
+        view = "Plot" if view == "Surface" else view
         return key in ("tab", "Compose.code") or (
             view == self.tab and super()._shows_in_saved(trait)
         )
@@ -165,6 +168,7 @@ class Workbench(StateWidget):
                 self.parts["Compose"].tab = self.tab
                 for name, view in self.views.items():
                     view.active = name == self.tab or (name == "Plot" and self._plot_is_beneath)
+                self.parts["Surface"].active = self.views["Plot"].active  # it stands beside it
 
     def _release(self) -> None:
         for part in self.parts.values():

@@ -18,7 +18,7 @@ from workbench.views.plot.ranges import slider_range
 from workbench.views.shader.kernel_edits import edited_ops
 from workbench.widgets.state.data import DataPoints
 from workbench.widgets.state.state import State
-from workbench.widgets.state.traits import OPTIONAL_SETTINGS
+from workbench.widgets.state.traits import OPTIONAL_SETTINGS, SURFACE_SETTINGS
 
 _POINTS_WRITTEN = 2_000
 _LONGEST_STEM = 40
@@ -51,7 +51,7 @@ def python_code(
         if not is_formula or set(state.ranges.values()) != {slider_range(1.0)}:
             settings["ranges"] = state.ranges
     settings["probe"] = state.probe
-    optional = {name: getattr(state, name) for name in OPTIONAL_SETTINGS}
+    optional = {name: getattr(state, name) for name in (*OPTIONAL_SETTINGS, *SURFACE_SETTINGS)}
     settings |= {name: v for name, v in optional.items() if v != state.trait_defaults(name)}
     if state.x_range == state.home_range:
         settings.pop("x_range", None)

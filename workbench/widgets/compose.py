@@ -14,7 +14,7 @@ from workbench.widgets.assets import script, styles
 from workbench.widgets.base import View
 from workbench.widgets.code import python_code, spelling
 from workbench.widgets.gallery import GALLERY
-from workbench.widgets.state.traits import PLOT_SETTINGS
+from workbench.widgets.state.traits import PLOT_SETTINGS, SURFACE_SETTINGS
 
 _OPERATORS = {"+": "Add", "-": "Subtract, or negate", "*": "Multiply", "/": "Divide", "^": "Power"}
 
@@ -31,7 +31,14 @@ class Composer(View):
 
     _esm = script("compose.js")
     _css = styles("compose.css")
-    watches = PLOT_SETTINGS | {"graph", "span", "ranges", "held_y_range", "float32_backend"}
+    watches = PLOT_SETTINGS | {
+        "graph",
+        "span",
+        "ranges",
+        "held_y_range",
+        "float32_backend",
+        *SURFACE_SETTINGS,
+    }
 
     palette: Any = traitlets.List().tag(sync=True)
     shown: Any = traitlets.Dict().tag(sync=True)

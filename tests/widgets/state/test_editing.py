@@ -122,3 +122,21 @@ def test_every_tab_follows_the_dtype(dtype):
     assert (dtype in w.state.verdict.reason) == (dtype == "float16")
     w.tab = "Shader"
     assert w.error == ""
+
+
+def test_redo_brings_back_half_an_edit():
+    state = State("x")
+    state.type_formula("u = x^2\nsin(u")
+    assert state.error.startswith("Line 2: ")
+    state.undo()
+    state.redo()
+    assert state.formula == "u = x^2\nsin(u"
+
+
+def test_a_line_marks_all_its_ops():
+    view = wb.widgets.GraphView("u = sin(x^2)\n\nexp(u)")
+    view.state.select_line(1)
+    assert [node.op for node in view.state.line_nodes][1:] == ["Sin"] == [view.state.selected.op]
+    assert view.scene["svg"].count("on-line") == 2
+    view.state.select_line(2)
+    assert (view.state.selected, view.state.line_nodes) == (None, ())

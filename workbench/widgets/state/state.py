@@ -23,7 +23,7 @@ from workbench.views.lines import line_at, nodes_on_line
 from workbench.views.plot.ranges import Range, slider_range
 from workbench.widgets.state.history import History
 from workbench.widgets.state.store import describe
-from workbench.widgets.state.traits import PLOT_SETTINGS, StateTraits
+from workbench.widgets.state.traits import PLOT_SETTINGS, SURFACE_SETTINGS, StateTraits
 
 DEFAULT_FORMULA = "a sin(x) / x"
 _DEFAULT_PROBE = (1.0, 0.5, 0.0)
@@ -31,7 +31,7 @@ _FOLLOWED = (
     *("formula", "backend", "dtype", "probe", "parameters", "overlays", "ranges", "selected"),
     *("x_scale", "y_scale", "data", "difference_step"),
 )
-_RESTORED = (*sorted(PLOT_SETTINGS), "ranges")  # by undo
+_RESTORED = (*sorted(PLOT_SETTINGS), *SURFACE_SETTINGS, "ranges")  # by undo
 _SET_FIRST = ("overlays", "ranges", "x_scale", "y_scale", "data")  # others depend on these
 _JUDGED = ("parameters", "probe", "x_range", "y_range", "t_range")  # a verdict is about these
 _SLIDERS_KEPT = 256
@@ -47,7 +47,6 @@ class Annotation(NamedTuple):
 class _Version(NamedTuple):
     bench_function: BenchFunction
     settings: dict[str, Any]
-    typo: str | None = None  # text that was being typed over it
 
 
 class State(StateTraits):
@@ -71,6 +70,7 @@ class State(StateTraits):
     overlaid: tuple[BenchFunction, ...] = ()
     text = ""  # the function as a formula; empty for a Python function that has none
     mathml = ""
+    undone_typo = ""  # what redo brings back, since it may be half of a long edit
     spans: Mapping[Node, tuple[int, int]]  # where each node stands in `text`
 
     def __init__(self, source: Source | BenchFunction | None = None, **traits: Any) -> None:
@@ -189,17 +189,17 @@ class State(StateTraits):
         """Go back one edit, or from a typo to the last good formula."""
         with self.changing():
             if self.has_typo:
-                self.history.future.append(self._version._replace(typo=self.formula))
+                typed = self.formula
                 self._restore(self._version)
+                self.undone_typo = typed
             elif self.history.past:
                 self._restore(self.history.back(self._version))
 
     def redo(self) -> None:
         with self.changing():
-            future = self.history.future
-            if future and future[-1].typo is not None:
-                self.formula = future.pop().typo or ""
-            elif future:
+            if self.undone_typo:
+                self.formula = self.undone_typo
+            elif self.history.future:
                 self._restore(self.history.forward(self._version))
 
     @property
@@ -207,7 +207,7 @@ class State(StateTraits):
         return _Version(self.bench_function, {name: getattr(self, name) for name in _RESTORED})
 
     def _restore(self, version: _Version) -> None:
-        self._run = None
+        self._run, self.undone_typo = None, ""
         with self.guard("formula"):
             self.bench_function = version.bench_function  # the probe is checked against it
             self._quietly(**version.settings)
@@ -256,7 +256,7 @@ class State(StateTraits):
             self._loading = outer
 
     def _read(self, source: Source | BenchFunction, run: Hashable = None) -> None:
-        before = self._version
+        before, self.undone_typo = self._version, ""
         try:
             f = read(source)
             own = {} if f.text else f.defaults

@@ -16,6 +16,8 @@ from workbench.core.dtypes import as_dtype
 from workbench.core.graph import Node
 from workbench.views.function import BenchFunction, Source, read_overlay
 from workbench.views.plot.ranges import Range, checked_range
+from workbench.views.surface.camera import checked_camera
+from workbench.views.surface.shading import COLOURINGS
 from workbench.widgets.state.data import DataPoints, data_points
 from workbench.widgets.state.store import Store
 
@@ -30,6 +32,7 @@ OPTIONAL_SETTINGS = (
     *("taylor", "difference_step", "start", "learning_rate"),
 )
 PLOT_SETTINGS = frozenset({*OPTIONAL_SETTINGS, "data", "order", "overlays", "parameters", "probe"})
+SURFACE_SETTINGS = ("camera", "colour_by")
 
 
 class StateTraits(Store):
@@ -53,6 +56,8 @@ class StateTraits(Store):
     taylor = traitlets.Bool(False, help="Whether the probe shows its Taylor polynomial.")
     start: Any = traitlets.Any(None, allow_none=True, help="Where the optimisers set out from.")
     learning_rate = traitlets.Float(0.05)
+    camera: Any = traitlets.Dict(help="Where it differs from the one that frames the surface.")
+    colour_by = traitlets.Enum(COLOURINGS, "side", help="What the colours of a surface show.")
     selected: Any = traitlets.Instance(Node, allow_none=True)
 
     graph: Any = traitlets.Any(read_only=True, help="The function, traced on scalars.")
@@ -170,6 +175,10 @@ class StateTraits(Store):
         if not 0 < proposal.value < math.inf:
             raise TraitError(f"The learning rate must be positive, not {proposal.value:g}.")
         return proposal.value
+
+    @traitlets.validate("camera")
+    def _valid_camera(self, proposal: Any) -> dict[str, Any]:
+        return checked_camera(proposal.value)
 
     @traitlets.validate("selected")
     def _valid_node(self, proposal: Any) -> Node | None:

@@ -10,6 +10,7 @@ import plot from "./plot.js";
 import shader from "./shader.js";
 import { h, put } from "./shared.js";
 import sliders from "./sliders.js";
+import surface from "./surface.js";
 
 /** @typedef {import("./model.js").Model} Model */
 /** @typedef {{ render: (context: { model: Model, el: HTMLElement }) => () => void }} ViewModule */
@@ -78,7 +79,9 @@ function render({ model, el }) {
     panels.Plot.classList.toggle("wb-beneath", isBeneath && tab !== "Plot");
     for (const [name, panel] of Object.entries(panels)) {
       panel.hidden = name !== tab && !(name === "Plot" && isBeneath);
-      if (!panel.hidden && !panel.firstChild) mountView(name, TABS[name], panel);
+      if (panel.hidden || panel.firstChild) continue;
+      if (name === "Plot") mountView("Surface", surface, panel); // it shows only with three variables
+      mountView(name, TABS[name], panel);
     }
   }
   for (const event of ["change:tab", "change:_plot_is_beneath"]) {
