@@ -72,6 +72,7 @@ class Target(Protocol[V]):
 
     def at(self, site: SourceSite) -> None:
         """Told where the next operations come from."""
+        return
 
     def builtin(
         self,
