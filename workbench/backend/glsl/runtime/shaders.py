@@ -19,7 +19,7 @@ _VERTEX_AS_INVOCATION = "\n#define gl_GlobalInvocationID uvec3(gl_VertexID)"
 
 
 class ShaderError(BackendError):
-    """The driver refused a shader. `op` and `line` say where, if a kernel's snippet is at fault.
+    """GLSL did not compile. `op` and `line` say where, if a kernel's snippet is at fault.
 
     >>> broken = wb.define_op("Broken", glsl="float half_x = x / 2.0;\\nreturn half_y;")
     >>> try:
@@ -35,6 +35,12 @@ class ShaderError(BackendError):
         self.line = line
 
 
+def kernel_error(op: str, written: str, line: int, complaint: str) -> ShaderError:
+    code = written.split("\n")[line - 1].strip()
+    problem = f"The GLSL kernel of {op} does not compile, at its line {line}"
+    return ShaderError(f"{problem}: {complaint}\n    {code}", op, line)
+
+
 def explain(text: Text, log: str) -> ShaderError:
     found = _COMPLAINT.search(log)
     if found is not None:
@@ -43,9 +49,7 @@ def explain(text: Text, log: str) -> ShaderError:
             value, number = line.value, line.snippet_line
             if number and isinstance(value, Mapped | Pass) and value.node is not None:
                 written = value.snippet if isinstance(value, Mapped) else value.body
-                code, op = written.split("\n")[number - 1].strip(), value.node.op
-                problem = f"The GLSL kernel of {op} does not compile, at its line {number}"
-                return ShaderError(f"{problem}: {found[3]}\n    {code}", op, number)
+                return kernel_error(value.node.op, written, number, found[3])
     return ShaderError(f"The driver refused a generated shader:\n{log.strip()}")
 
 
