@@ -33,3 +33,13 @@ def lab(running_lab):
         running_lab.reset()
     assert running_lab.take_problems() == []
     assert left == []
+
+
+@pytest.fixture(params=["Light", "Dark"])
+def narrow_lab(lab, request):
+    """`lab` in a window 800 pixels wide, once in each theme."""
+    size = lab.page.viewport_size
+    lab.page.set_viewport_size({**size, "width": 800})
+    lab.theme(request.param)
+    yield lab
+    lab.page.set_viewport_size(size)
