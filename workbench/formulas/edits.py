@@ -8,7 +8,7 @@ bracketing rules of its own, and no edit can change the meaning of the rest.
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from workbench.core.formula_error import FormulaError, brief
 from workbench.core.origin import Span
@@ -16,7 +16,16 @@ from workbench.formulas.function import Formula, keeping_parameters
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.parse.spellings import SYMBOLS
 from workbench.formulas.render import printer
-from workbench.formulas.syntax import Program, Statement, Term, fold, needed, postorder
+from workbench.formulas.syntax import (
+    Program,
+    Statement,
+    Term,
+    fold,
+    meaning,
+    needed,
+    postorder,
+    terms_in,
+)
 from workbench.formulas.vocabulary import COMPARISONS, vocabulary
 
 Place = Span | tuple[int, int]
@@ -150,25 +159,12 @@ def split_results(formula: Formula) -> tuple[Formula, ...]:
     return tuple(keeping_parameters(text, formula.parameters) for text in texts)
 
 
-def _terms(program: Program) -> list[Term]:
-    return [term for statement in program.statements for term in postorder(statement.value)]
-
-
-def _meaning(program: Program) -> list[Any]:
-    """Equal for programs that differ in spelling alone."""
-    names: list[Any] = [statement.name for statement in program.statements[:-1]]
-    return names + [
-        ("call", "where", 3) if term.kind == "if" else (term.kind, term.value, len(term.children))
-        for term in _terms(program)
-    ]
-
-
 def _reading(text: str, wanted: Program) -> Program | None:
     try:
         program = parse(text)
     except FormulaError:
         return None
-    return program if _meaning(program) == _meaning(wanted) else None
+    return program if meaning(program) == meaning(wanted) else None
 
 
 class _EditTarget:
@@ -259,8 +255,8 @@ class _EditTarget:
         headed = printer.write(dataclasses.replace(wanted, has_head=True))[0]
         for text in itertools.chain(texts, [whole, headed]):
             if read := _reading(text, wanted):
-                position = max(i for i, term in enumerate(_terms(wanted)) if term is new)
-                return Span(text, *_terms(read)[position].span)
+                position = max(i for i, term in enumerate(terms_in(wanted)) if term is new)
+                return Span(text, *terms_in(read)[position].span)
         parse(whole)  # which says why, if the result is past a limit or uses a name too early
         raise self.error("This edit would change the meaning of another name in the formula.")
 

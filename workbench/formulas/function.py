@@ -5,12 +5,14 @@ import difflib
 import html
 import inspect
 import keyword
+import numbers
 from collections.abc import Callable
 from typing import Any
 
 from workbench.core import registry
 from workbench.core.state import restores_state
 from workbench.core.tensor import Tensor, TensorLike
+from workbench.formulas.calculus.derivative import derivative_text, has_derivatives, worked_out
 from workbench.formulas.evaluate import CompiledFormula
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.render.typeset import Typeset
@@ -40,6 +42,8 @@ class Formula(Typeset):
         self._program = parse(text)
         self._text = text
         self._compiled: tuple[int, CompiledFormula] | None = None
+        if has_derivatives(self._program):
+            self._compile()  # one that has no formula is an error of the text
 
     @property
     def text(self) -> str:
@@ -94,10 +98,35 @@ class Formula(Typeset):
             arguments[name] = value
         if missing := [name for name in names if name not in arguments]:
             raise TypeError(f"The formula needs a value for {', '.join(missing)}.")
+        return self._compile().run(arguments)
+
+    def _compile(self) -> CompiledFormula:
         epoch = registry.epoch()
         if self._compiled is None or self._compiled[0] != epoch:
-            self._compiled = epoch, CompiledFormula(self._program, self._text)
-        return self._compiled[1].run(arguments)
+            program = worked_out(self._program, self._text)
+            self._compiled = epoch, CompiledFormula(program, self._text)
+        return self._compiled[1]
+
+    def derivative(self, order: int = 1, variable: str | None = None) -> "Formula":
+        """The derivative as a formula, with the same variables and parameters.
+
+        `variable` names a variable or a parameter, and is the first variable if it is left out.
+
+        >>> f = wb.formula("a x^2 sin(x)")
+        >>> f.derivative(), f.derivative(variable="a")
+        (formula('2 a x sin(x) + a x^2 cos(x)'), formula('x^2 sin(x)'))
+        """
+        if isinstance(order, bool) or not isinstance(order, numbers.Integral):
+            raise TypeError(f"The order of a derivative is a whole number, not {order!r}.")
+        if order < 0:
+            raise ValueError(f"The order of a derivative cannot be negative, and is {order}.")
+        names = (*self.variables, *self.parameters)
+        if variable is not None and variable not in names:
+            raise ValueError(f"The formula has no {variable!r}. It has {', '.join(names)}.")
+        if order == 0:
+            return self
+        text = derivative_text(self._program, variable or names[0], int(order))
+        return keeping_parameters(text, self.parameters)
 
     def _no_such_parameter(self, name: str) -> str:
         close = difflib.get_close_matches(name, self.parameters, n=1)
@@ -133,6 +162,7 @@ class Formula(Typeset):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._program = dataclasses.replace(self._program, parameters=state["parameters"])
+        self._compiled = None
 
     def __str__(self) -> str:
         return self._text

@@ -41,11 +41,13 @@ class Term:
     | `compare` | one operator for each neighbouring pair | operands |
     | `if` | | condition, then, otherwise |
     | `call` | the function's name | arguments |
+    | `derivative`, whose style is its symbol | the order | the variable's name, operand |
     | `results`, only as the whole of the last statement | | two or more |
 
     No formula reads as these kinds, which views use to show a graph's ops and their gradients:
     `@` (left, right), `sum` (operand), `partial` (top, bottom), and `digits` and `text`, whose
     value is shown as it is. A product in the style "dot" keeps its sign when it is typeset.
+    A term in the style "short" is printed as by hand: `2 x/3`, and `ln` if that is its mark.
     """
 
     kind: str
@@ -111,6 +113,19 @@ def fold(root: Term, combine: Callable[[Term, list[T]], T]) -> T:
 
 def names_in(root: Term) -> set[str]:
     return {term.value for term in postorder(root) if term.kind == "name"}
+
+
+def terms_in(program: Program) -> list[Term]:
+    return [term for statement in program.statements for term in postorder(statement.value)]
+
+
+def meaning(program: Program) -> list[Any]:
+    """Equal for programs that differ in spelling alone."""
+    names: list[Any] = [statement.name for statement in program.statements[:-1]]
+    return names + [
+        ("call", "where", 3) if term.kind == "if" else (term.kind, term.value, len(term.children))
+        for term in terms_in(program)
+    ]
 
 
 def needed(definitions: Sequence[Statement], result: Term) -> list[Statement]:

@@ -315,8 +315,12 @@ def reserved_names() -> Set[str]:
     Any other name in the vocabulary is a function only directly before a bracket, and only where
     the text has no other reading. Everywhere else it is a parameter.
     """
-    users = {name.lower() for name in registry.op_table.keys() - _BUILT_IN}
-    return vocabulary().keys() & {*_RESERVED.split(), *users}
+    return vocabulary().keys() & {*_RESERVED.split(), *users_names()}
+
+
+def users_names() -> Set[str]:
+    """What formulas call the ops that users have registered."""
+    return {name.lower() for name in registry.op_table.keys() - _BUILT_IN}
 
 
 def functions() -> list[FunctionSpec]:

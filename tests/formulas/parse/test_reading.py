@@ -210,7 +210,7 @@ REFUSED = {
     "f(x, x) = x": ["twice"],
     "f(x) =": ["no body"],
     "x * x // the square": ["comment"],
-    r"\frac{d}{dx}x^2": ["derivative"],
+    r"\frac{dy}{dx}": ["derivative"],
     "__import__('os')": ["not a formula"],
     "x\x00": ["U+0000"],
     "1e999": ["too large"],

@@ -108,11 +108,17 @@ def fraction(parts: Parts) -> Term:
     top, bottom = parts[1:]
     if bottom.style == "neighbours" and _starts_with_d(top) and _starts_with_d(bottom):
         raise FormulaError(
-            "A formula cannot hold a derivative.",
+            "A derivative is written with its operator first.",
             *_span(parts),
-            "The plot draws derivatives by itself; in code, use wb.derivative.",
+            r"Write \frac{d}{dx} and then what it applies to.",
         )
     return _term("/", None, [top, bottom], parts, style="fraction")
+
+
+def derivative(parts: Parts) -> Term:
+    mark, order, variable, operand = parts
+    children = [name([variable]), operand]
+    return _deepen(_term("derivative", int(order.text), children, parts, style=mark.text))
 
 
 def root(parts: Parts) -> Term:

@@ -9,7 +9,7 @@ from workbench.formulas.syntax import Token, too_deep
 
 ENDS_OPERAND = frozenset({"NUMBER", "NAME", "CONSTANT", "CLOSE"})
 _STARTS_OPERAND = frozenset(
-    {"NUMBER", "NAME", "CONSTANT", "OPEN", "FUNCTION", "ROOT", "SQRT", "FRAC"}
+    {"NUMBER", "NAME", "CONSTANT", "OPEN", "FUNCTION", "ROOT", "SQRT", "FRAC", "DERIVATIVE"}
 )
 _SHAPES = {
     "(": "()",

@@ -3,10 +3,10 @@
 import math
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from workbench.core.formula_error import FormulaError, brief
-from workbench.formulas.syntax import CONSTANTS, Term, fold
+from workbench.formulas.syntax import CONSTANTS, Statement, Term, fold, postorder
 from workbench.formulas.vocabulary import FunctionSpec
 
 _ARITHMETIC = {
@@ -48,6 +48,22 @@ def check(
             return None
 
     return fold(root, visit)
+
+
+def check_derivatives(statements: Sequence[Statement], variables: Sequence[str]) -> None:
+    """A derivative is in a variable or a parameter, and those must still mean what they did."""
+    defined: set[str | None] = set()
+    for statement in statements:
+        for term in postorder(statement.value):
+            if term.kind != "derivative":
+                continue
+            for name in (term.children[0].value, *variables):
+                if name in defined:
+                    raise term.error(
+                        f"This derivative is ambiguous, since a statement sets {brief(name)}.",
+                        "Differentiate in a variable or a parameter, and give parts other names.",
+                    )
+        defined.add(statement.name)
 
 
 def decimal_comma(text: str, start: int, end: int) -> FormulaError | None:

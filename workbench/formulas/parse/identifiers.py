@@ -34,6 +34,9 @@ class Reader:
         callers: list[Token | None] = []
         for index, token in enumerate(tokens):
             before = result[-1] if result else None
+            if token.type == "VARIABLE":  # of a derivative
+                result.append(Token(*self._single(token.text), token.start, token.end))
+                continue
             if token.type not in ("WORD", "WHOLE", "KNOWN"):
                 if token.type == "OPEN":
                     callers.append(before if before and before.type == "FUNCTION" else None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from workbench.core.formula_error import brief
 from workbench.formulas.parse.idioms import is_c_like
 from workbench.formulas.parse.spellings import FOREIGN_CONSTANTS, GREEK, GREEK_FUNCTIONS
-from workbench.formulas.syntax import Program, Term, Token, literal, names_in, postorder
+from workbench.formulas.syntax import Program, Term, Token, literal, names_in, postorder, terms_in
 from workbench.formulas.vocabulary import vocabulary
 
 _GREEK_LETTERS = {letter: name for name, letter in GREEK.items()}
@@ -36,7 +36,17 @@ def doubtful_readings(program: Program, text: str, latex: bool) -> Iterator[str]
             yield from doubts.floor_division(term, term.mark)
         elif term.kind in ("^", "neg", "-"):
             yield from doubts.power_or_sign(term)
+        elif term.kind == "derivative":
+            yield from doubts.derivative(term)
     yield from doubts.result(program.statements[-1].value)
+
+
+def quotient_notes(tokens: list[Token], text: str) -> Iterator[str]:
+    """For each derivative among the tokens, when the text is read without them."""
+    for operator, variable in zip(tokens, tokens[2:], strict=False):
+        if operator.type == "DERIVATIVE":
+            written, name = brief(text[operator.start : operator.end]), brief(variable.text)
+            yield f"{written} is read as a quotient. For a derivative, write ∂/∂{name}."
 
 
 def _edge(term: Term, side: int) -> Term:
@@ -59,7 +69,7 @@ class _Doubts:
         self.matlab = bool(_MATLAB.search(text))
         self.integers = set(re.findall(r"\bint +(\w+)", text))
         self.spreadsheet = bool(_SPREADSHEET.match(text)) and not latex
-        self.terms = [term for line in program.statements for term in postorder(line.value)]
+        self.terms = terms_in(program)
         self.variables, self.parameters = set(program.variables), set(program.parameters)
         self.names = {term.value for term in self.terms if term.kind == "name"}
 
@@ -278,6 +288,18 @@ class _Doubts:
                     f"The power applies to all of {self.source(first)}. "
                     "For a power of the argument, put it inside the braces."
                 )
+
+    def derivative(self, term: Term) -> Iterator[str]:
+        first = operand = term.children[1]
+        before_another = False
+        while first.kind in ("*", "/") and first.style != "fraction" and not first.brackets:
+            before_another |= first.children[1].kind == "derivative"
+            first = first.children[0]
+        if first is not operand and (first.brackets or before_another):
+            yield (
+                f"The derivative is of all of {self.source(operand)}. "
+                f"For that of {self.source(first)} alone, put brackets around it and its operator."
+            )
 
     def result(self, term: Term) -> Iterator[str]:
         if term.kind != "compare" or term.brackets or term.mark is None:

@@ -11,7 +11,8 @@ from workbench.core import limits, registry
 from workbench.core.formula_error import FormulaError, brief
 from workbench.formulas.parse import actions, brackets, checks
 from workbench.formulas.parse.identifiers import Reader
-from workbench.formulas.parse.notes import doubtful_readings
+from workbench.formulas.parse.leibniz import with_derivatives
+from workbench.formulas.parse.notes import doubtful_readings, quotient_notes
 from workbench.formulas.parse.scanner import scan
 from workbench.formulas.parse.spellings import ADVICE
 from workbench.formulas.parse.statements import FormulaTokens, split_statements
@@ -54,9 +55,22 @@ def parse(text: str, defined: frozenset[str] = frozenset()) -> Program:
 
 @functools.lru_cache(maxsize=64)
 def _parse(text: str, defined: frozenset[str], epoch: int) -> Program:
-    functions = vocabulary()
     notes: list[str] = []
     tokens, latex = scan(text, notes)
+    # d/da sin(a x) has a reading as a product, which holds. Only text with none has derivatives.
+    derivatives = with_derivatives(tokens)
+    if not any(token.type == "DERIVATIVE" for token in derivatives):
+        return _read(tokens, text, latex, defined, notes)
+    try:
+        return _read(tokens, text, latex, defined, [*notes, *quotient_notes(derivatives, text)])
+    except FormulaError:
+        return _read(derivatives, text, latex, defined, notes)
+
+
+def _read(
+    tokens: list[Token], text: str, latex: bool, defined: frozenset[str], notes: list[str]
+) -> Program:
+    functions = vocabulary()
     source = split_statements(tokens, reserved_names())
     expressions = _read_words(source, functions, defined, latex)
     statements = []
@@ -135,6 +149,7 @@ def _program(statements: list[Statement], source: FormulaTokens) -> Program:
     for name, term in free.items():
         if name in defined and name not in variables:
             raise term.error(f"{brief(name)} is used before it is defined.", "Define it first.")
+    checks.check_derivatives(statements, variables)
     parameters = sorted(free.keys() - set(variables), key=lambda name: (name.casefold(), name))
     return Program(tuple(statements), variables, tuple(parameters), bool(head))
 
@@ -195,6 +210,15 @@ def _explain(tokens: list[Token], index: int, text: str) -> FormulaError:
         comma = checks.decimal_comma(text, before.start, tokens[index + 1].end)
         if comma:
             return comma
+    if token.type == "PARTIAL":
+        return token.error(
+            f"{quoted(token)} belongs in a derivative.",
+            "Write ∂/∂x and then what it applies to, or use wb.derivative.",
+        )
+    for back in (2, 3):  # at its variable, or just after that
+        if index >= back and (operator := tokens[index - back]).type == "DERIVATIVE":
+            cause = "needs a variable, not a constant" if back == 2 else "needs a value after it"
+            return operator.error(f"{quoted(operator)} {cause}.", "Write d/dx sin(x).")
     if before.type == "FUNCTION":
         return before.error(
             f"{quoted(before)} is a function, and needs an argument.",

@@ -64,6 +64,7 @@ SYMBOLS = _table(
         ("ROOT", "2"): "√",
         ("ROOT", "3"): "∛",
         ("ROOT", "4"): "∜",
+        ("PARTIAL", "∂"): r"∂ \partial",
         ("SQRT", "sqrt"): r"\sqrt",
         ("FRAC", "/"): r"\frac \dfrac \tfrac \cfrac",
         ("CONSTANT", "inf"): r"∞ \infty",
@@ -153,7 +154,7 @@ DASHES = "−‐‑‒–—―﹣"
 # What to say about a symbol that people expect to work.
 ADVICE = {
     "!": "There is no factorial.",
-    "'": "The plot draws derivatives by itself; in code, use wb.derivative.",
+    "'": "Write a derivative as d/dx (...).",
     "°": "Angles are in radians: write radians(30) or 30 pi/180.",
     "±": "A formula has one value: choose + or -.",
     "\\pm": "A formula has one value: choose + or -.",
@@ -161,7 +162,6 @@ ADVICE = {
     "\\prod": "Write the factors out, or use a Python function.",
     "\\int": "A formula cannot hold an integral: write what it comes to.",
     "\\lim": "A formula cannot hold a limit: write what it comes to.",
-    "\\partial": "The plot draws derivatives by itself; in code, use wb.derivative.",
     "\\in": "Write a range with comparisons, as in 0 < x < 1.",
     **{f"\\{accent}": "Give it a plain name, such as m_1." for accent in ("hat", "bar", "tilde")},
     "$": "Write a cell of a spreadsheet without dollar signs, or as x.",

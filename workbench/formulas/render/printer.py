@@ -1,6 +1,7 @@
 """Syntax trees to plain text that reads back as the same trees."""
 
 from workbench.formulas.syntax import Program, Term
+from workbench.formulas.vocabulary import vocabulary
 
 Spans = dict[Term, tuple[int, int]]
 
@@ -10,7 +11,7 @@ PRECEDENCE = {
     "and": AND,
     "not": NOT,
     "compare": COMPARISON,
-    **dict.fromkeys(["+", "-"], SUM),
+    **dict.fromkeys(["+", "-", "derivative"], SUM),
     **dict.fromkeys(["*", "/", "//", "%", "@"], PRODUCT),
     "neg": SIGNED,
     "^": POWER,
@@ -35,7 +36,8 @@ def _parts(term: Term) -> list[str | Term]:
         return [term.value]
     parts: list[str | Term]
     if kind in ("call", "if", "results"):
-        parts = ["where(" if kind == "if" else f"{term.value or ''}("]
+        name = term.mark.text if term.mark and term.style == "short" else term.value
+        parts = ["where(" if kind == "if" else f"{name or ''}("]
         for index, child in enumerate(children):
             parts += [", ", child] if index else [child]
         return [*parts, ")"]
@@ -52,8 +54,28 @@ def _parts(term: Term) -> list[str | Term]:
     if kind == "^":
         signed_atom = right.kind == "neg" and not right.children[0].children
         return [*_at_least(left, ATOM), "^", *_at_least(right, SIGNED if signed_atom else ATOM)]
+    if kind == "derivative":
+        d, power = term.style, f"^{term.value}" if term.value > 1 else ""
+        return [f"{d}{power}/{d}", left, f"{power} (", right, ")"]
     level = PRECEDENCE[kind]
-    return [*_at_least(left, level), f" {kind} ", *_at_least(right, level + 1)]
+    between = _short_operator(term) if term.style == "short" else f" {kind} "
+    return [*_at_least(left, level), between, *_at_least(right, level + 1)]
+
+
+def _short_operator(term: Term) -> str:
+    """A bare slash, or a space for a product wherever that cannot be misread."""
+    if term.kind == "/":
+        return "/"
+    last, first = term.children
+    while last.kind in ("*", "neg", "^"):
+        last = last.children[-1]
+    while first.kind == "^":
+        first = first.children[0]
+    is_word = last.kind == "name" and len(last.value) > 1
+    like_a_call = is_word and (
+        PRECEDENCE.get(first.kind, ATOM) < ATOM or last.value in vocabulary()
+    )
+    return " * " if like_a_call or first.kind == "number" else " "
 
 
 def _write(parts: list[str | Term]) -> tuple[str, Spans]:

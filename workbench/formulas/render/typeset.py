@@ -24,7 +24,8 @@ _INDEXED = re.compile(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))")
 class _Fragment(NamedTuple):
     markup: str
     level: int = ATOM
-    # What it starts and ends with: "digit", "sign", "word", "function", "fraction" or "".
+    # What it starts and ends with: "digit", "sign", "word", "function", "fraction", "derivative"
+    # or "".
     first: str = ""
     last: str = ""
     height: int = 0
@@ -96,6 +97,10 @@ class Typesetter:
             return _Fragment(to.fraction(top, bottom), POWER, "word", "word")
         if kind == "results":
             return _Fragment(to.fence("round", to.operator(",").join(x.markup for x in boxes)))
+        if kind == "derivative":
+            operator = self.derivative_operator(term.style, boxes[0].markup, term.value)
+            operand = to.beside(True) + self.at_least(boxes[1], POWER).markup
+            return _Fragment(operator + operand, PRODUCT, "fraction", "derivative")
         if kind == "sum":
             summand = boxes[0] if boxes[0].rows else self.at_least(boxes[0], PRODUCT)
             return _Fragment(to.function("∑") + summand.markup, SUM)
@@ -125,12 +130,20 @@ class Typesetter:
             return _Fragment(fraction, POWER, "fraction")
         return self.binary(term, *boxes)
 
+    def derivative_operator(self, symbol: str, variable: str, order: int) -> str:
+        """d/dx as a fraction, given the variable's markup."""
+        top = d = self.to.name(symbol)
+        if order > 1:
+            top, variable = (self.to.power(x, self.to.number(str(order))) for x in (d, variable))
+        return self.to.fraction(top, d + variable)
+
     def binary(self, term: Term, left: _Fragment, right: _Fragment) -> _Fragment:
         kind, (before, after) = term.kind, term.children
         before = before.children[1] if before.kind == "*" else before
         repeated = before.kind == after.kind == "name" and before.value == after.value
         level = printer.PRECEDENCE[kind]
-        left = self.at_least(left, level)
+        takes_more = left.last == "derivative" and level == PRODUCT
+        left = self.at_least(left, ATOM if takes_more else level)
         right = self.at_least(right, level + 1, signed=level < SUM)
         between = self.to.operator(kind)
         if kind == "*" and term.style != "dot" and "word" not in (left.last, right.first):
