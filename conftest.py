@@ -52,7 +52,7 @@ def _require(backend):
         get_backend(backend).require()
     except wb.BackendError as error:
         # A driver may lack one stage (macOS has no compute), but CI must have a driver.
-        if os.environ.get("CI") and "glsl" not in wb.backends():
+        if os.environ.get("CI") and backend != "llvm" and "glsl" not in wb.backends():
             pytest.fail(str(error))
         pytest.skip(str(error))
 
@@ -61,7 +61,7 @@ def pytest_runtest_setup(item):
     if item.get_closest_marker("gl"):
         _require("glsl")
     for value in getattr(getattr(item, "callspec", None), "params", {}).values():
-        if isinstance(value, str) and value in ("glsl-compute", "glsl-fragment"):
+        if isinstance(value, str) and value in ("glsl-compute", "glsl-fragment", "llvm"):
             _require(value)
 
 
@@ -78,9 +78,9 @@ def _isolated_registries(doctest_namespace, request):
 STAGES = [pytest.param(name, marks=pytest.mark.gl) for name in ("glsl-compute", "glsl-fragment")]
 
 
-@pytest.fixture(params=["cpu", *STAGES])
+@pytest.fixture(params=["cpu", *STAGES, "llvm"])
 def backend(request):
-    """Runs the test on `cpu` and on both stages, each as the default device."""
+    """Runs the test on `cpu`, on both stages and on `llvm`, each as the default device."""
     with wb.use_backend(request.param):
         yield request.param
 
@@ -88,5 +88,12 @@ def backend(request):
 @pytest.fixture(params=STAGES)
 def stage(request):
     """Runs the test on both stages, each as the default device."""
+    with wb.use_backend(request.param):
+        yield request.param
+
+
+@pytest.fixture(params=[*STAGES, "llvm"])
+def glsl_kernels(request):
+    """Runs the test on all that run the GLSL kernels, each as the default device."""
     with wb.use_backend(request.param):
         yield request.param

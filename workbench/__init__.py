@@ -21,7 +21,10 @@ from workbench.api import (
     vjp,
     vmap,
 )
-from workbench.backend import exact as _exact  # noqa: F401
+from workbench.backend import llvm as _llvm  # noqa: F401
+
+# isort: split
+from workbench.backend import exact as _exact  # noqa: F401  (the reference is listed last)
 from workbench.backend.glsl import ShaderError
 from workbench.core import dtypes, hooks
 from workbench.core.devices import backends, set_backend, use_backend

@@ -89,7 +89,7 @@ def test_a_declared_op_takes_attributes_and_any_number_of_inputs():
     np.testing.assert_allclose(slope(np.stack([X, -X])), 1 + 2 * np.stack([X, -X]))
 
 
-def test_a_glsl_op_never_falls_back_to_the_cpu(stage):
+def test_a_glsl_op_never_falls_back_to_the_cpu(glsl_kernels):
     cpu_only = wb.define_op("CpuOnly", cpu=np.sin)
     for f in (cpu_only, wb.jit(cpu_only)):
         with pytest.raises(wb.BackendError, match="CpuOnly has no glsl kernel"):

@@ -35,7 +35,7 @@ def test_a_python_scalar_never_widens_but_a_numpy_one_does():
     assert (wb.asarray(np.ones(2)) * 0.1).tolist() == [0.1, 0.1]
 
 
-def test_glsl_narrows_host_data_and_refuses_what_it_lacks(stage):
+def test_glsl_narrows_host_data_and_refuses_what_it_lacks(glsl_kernels):
     assert wb.asarray(np.ones(2)).dtype == np.float32
     assert wb.asarray(np.arange(2)).dtype == np.int32
     with pytest.raises(OverflowError, match="4294967296 does not fit in int32"):
@@ -70,10 +70,10 @@ def test_a_tensor_pickles_and_copies(backend, value):
         assert twin.numpy().tobytes() == x.numpy().tobytes()
 
 
-def test_host_data_follows_the_tensor_on_a_device(stage):
+def test_host_data_follows_the_tensor_on_a_device(glsl_kernels):
     on_device = wb.asarray([1.0, 2.0])
     on_cpu = wb.asarray(np.ones(2), device="cpu")
-    assert (on_cpu + on_device).device == stage
+    assert (on_cpu + on_device).device == glsl_kernels
     with pytest.raises(wb.BackendError, match="different backends"):
         on_device + wb.asarray([1.0], device="exact")
 

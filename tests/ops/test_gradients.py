@@ -134,7 +134,7 @@ def test_structural_in_float64(case):
     check_through_a_loss(case.op, case.reference, case.inputs, case.attrs, np.float64, tolerance)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("glsl", marks=pytest.mark.gl)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("glsl", marks=pytest.mark.gl), "llvm"])
 @pytest.mark.parametrize("case", ROUTED, ids=lambda case: case.op)
 def test_structural_jitted_in_float32(case, device):
     given = case.op, case.reference, case.inputs, case.attrs

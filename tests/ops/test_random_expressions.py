@@ -171,7 +171,7 @@ def test_simplifying_and_fusing_change_no_bit_on_cpu():
 def test_eager_jitted_and_both_stages_agree(seed):
     steps, found, eager = program(seed), [], []
     f = partial(derivatives, steps)
-    for stage in {"glsl-compute", "glsl-fragment"}.intersection(wb.backends()):
+    for stage in {"glsl-compute", "glsl-fragment", "llvm"}.intersection(wb.backends()):
         points = [wb.asarray(x, device=stage) for x in POINTS]
         found += [as_array(wb.jit(f)(*points)), op_by_op(f, points)]
         eager += [as_array(f(*points))]

@@ -82,7 +82,7 @@ def test_random_shapes(dtype):
     ("dtype", "shape"),
     [("bool", (5,)), ("int32", (2, 1, 1, 2, 1, 1, 1, 3)), ("float32", (7,)), ("float32", (2, 0))],
 )
-def test_each_device_dtype_at_odd_sizes(dtype, shape, stage):
+def test_each_device_dtype_at_odd_sizes(dtype, shape, glsl_kernels):
     x = random_values(np.random.default_rng(2), shape, dtype)
     for name, use in uses_for(dtype).items():
         run = partial(use, wb, axis=-1)

@@ -29,10 +29,10 @@ def test_importing_loads_nothing_heavy():
 def test_without_a_driver_the_rest_works_and_one_message_says_what_to_install():
     out, err = run(
         """
-        assert wb.backends() == ["cpu", "exact"]
+        assert set(wb.backends()) - {"llvm"} == {"cpu", "exact"}
         assert float(wb.jit(wb.grad("x^2"))(3.0)) == 6
         assert "wb_cos(x)" in wb.shader_source(wb.derivative("sin(x)"))[0]
-        assert set(wb.compare("sin(x)", [1.0]).outputs) <= {"cpu", "exact"}
+        assert set(wb.compare("sin(x)", [1.0]).outputs) <= {"cpu", "exact", "llvm"}
         assert wb.Workbench("a sin(x)").error == ""
         assert wb.doctor().count("apt-get install libegl1") == 1
         try:

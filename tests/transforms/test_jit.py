@@ -37,12 +37,12 @@ def test_a_python_float_keeps_its_digits_beside_float64():
         assert f(np.ones(1, np.float32), 0.1).dtype == np.float32
 
 
-def test_it_runs_where_its_tensors_are(stage):
+def test_it_runs_where_its_tensors_are(glsl_kernels):
     on_device = wb.asarray(X)
     with wb.use_backend("cpu"):
-        assert wb.jit(wb.sin)(on_device).device == stage
+        assert wb.jit(wb.sin)(on_device).device == glsl_kernels
         result = wb.jit(lambda x: x + on_device)(X)
-    assert result.device == stage
+    assert result.device == glsl_kernels
     np.testing.assert_array_equal(result, 2 * X)
 
 

@@ -35,26 +35,26 @@ def test_op_by_op():
     assert_as_numpy(everything(wb, wb.asarray(Z, device="glsl")))
 
 
-def test_fused(stage):
+def test_fused(glsl_kernels):
     assert_as_numpy(wb.jit(lambda z: everything(wb, z))(Z))
 
 
-def test_storage_keeps_every_value(stage):
+def test_storage_keeps_every_value(glsl_kernels):
     for z in (Z.T, np.complex64([complex(np.inf, 1), complex(-0.0, np.nan)]), Z[0, 0], Z[:0]):
         stored = wb.asarray(z)
-        assert (stored.dtype, stored.device) == (np.complex64, stage)
+        assert (stored.dtype, stored.device) == (np.complex64, glsl_kernels)
         for tensor in (stored, wb.jit(lambda z: z)(stored), wb.jit(lambda x=stored: x)()):
             assert tensor.numpy().tobytes() == z.tobytes()
         assert_array_equal(wb.isfinite(stored).numpy(), np.isfinite(z))
 
 
-def test_zeros(stage):
+def test_zeros(glsl_kernels):
     zero = wb.zeros(1, wb.complex64)
     assert [y.item() for y in (wb.sign(zero), wb.sqrt(zero), zero**0, zero**1.5)] == [0, 0, 1, 0]
     assert wb.grad(lambda x: wb.sum(wb.abs(wb.fft.rfft(x))))(wb.zeros(4)).tolist() == [0] * 4
 
 
-def test_a_loop_carries_complex_numbers(stage):
+def test_a_loop_carries_complex_numbers(glsl_kernels):
     def f(x):
         return wb.real(wb.fori_loop(0, 3, lambda _, z: z * (x + 1j), wb.ones((), wb.complex64)))
 

@@ -19,9 +19,9 @@ HOMES |= dict.fromkeys(["gaussian", "normal_pdf", "normal_cdf"], special)
 
 
 @pytest.fixture
-def run(stage):
-    """Calls an op on one stage, from NumPy arrays to a NumPy array."""
-    return lambda op, *args: op(*(wb.asarray(x, device=stage) for x in args)).numpy()
+def run(glsl_kernels):
+    """Calls an op on one backend, from NumPy arrays to a NumPy array."""
+    return lambda op, *args: op(*(wb.asarray(x, device=glsl_kernels) for x in args)).numpy()
 
 
 @pytest.fixture(scope="module")

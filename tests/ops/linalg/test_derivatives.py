@@ -65,12 +65,12 @@ def test_both_modes_match_jax_to_second_order(name, dtype):
 
 
 @pytest.mark.parametrize("name", ["cholesky", "det", "slogdet", "solve", "solve_triangular T"])
-def test_shaders_match_jax_to_second_order(name, stage):
+def test_shaders_match_jax_to_second_order(name, glsl_kernels):
     run = wb.jit(functools.partial(two_orders, wb, loss_of(ON_SHADERS[name], OURS)))
     for got, wanted in zip(
         run(matrix(0, "f4"), matrix(1, "f4")), by_jax(name, "float64"), strict=True
     ):
-        assert got.device == stage
+        assert got.device == glsl_kernels
         assert_close(got, wanted, 1e-4)
 
 
@@ -122,7 +122,7 @@ def by_permutations(x):
     return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
 
 
-@pytest.mark.parametrize("device", ["cpu", "exact", "glsl-compute", "glsl-fragment"])
+@pytest.mark.parametrize("device", ["cpu", "exact", "glsl-compute", "glsl-fragment", "llvm"])
 @pytest.mark.parametrize(
     "x", [np.arange(1, 10), [0, 1, 0, 0, 0, 1, 0, 0, 0], [1] * 9, [0] * 9], ids=str
 )

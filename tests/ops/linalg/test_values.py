@@ -19,7 +19,7 @@ def assert_close(ours, theirs, tolerance):
         assert_allclose(got.numpy(), wanted, rtol=0, atol=tolerance * np.abs(wanted).max(initial=0))
 
 
-@pytest.fixture(params=["cpu", "exact", "glsl-compute", "glsl-fragment"])
+@pytest.fixture(params=["cpu", "exact", "glsl-compute", "glsl-fragment", "llvm"])
 def anywhere(request):
     with wb.use_backend(request.param):
         yield request.param
@@ -37,10 +37,10 @@ def test_values(name, device, dtype):
 
 
 @pytest.mark.parametrize("name", ON_SHADERS)
-def test_values_on_shaders(name, stage):
+def test_values_on_shaders(name, glsl_kernels):
     x = matrix(dtype=np.float32)
     ours = wb.jit(lambda x: CALLS[name](OURS, x))(x)
-    assert {y.device for y in wb.tree_leaves(ours)} == {stage}
+    assert {y.device for y in wb.tree_leaves(ours)} == {glsl_kernels}
     assert_close(ours, CALLS[name](NUMPY, x.astype(np.float64)), 1e-5)
 
 

@@ -98,7 +98,7 @@ def transfers(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("glsl", marks=pytest.mark.gl)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("glsl", marks=pytest.mark.gl), "llvm"])
 @pytest.mark.parametrize("network", NETWORKS)
 def test_a_network_learns_the_digits_without_leaving_the_device(network, device, digits, transfers):
     images, held_out, labels, answers = (wb.asarray(part, device=device) for part in digits)

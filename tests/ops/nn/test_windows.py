@@ -174,7 +174,7 @@ def test_more_overlapping_windows_than_a_shader_may_loop_over(backend):
     assert_array_equal(spread[0, :, 0], np.convolve(np.ones(taps, int), np.arange(taps)))
 
 
-def test_the_shaders_agree_with_numpy_on_any_geometry(stage):
+def test_the_shaders_agree_with_numpy_on_any_geometry(glsl_kernels):
     def there_and_back(x, window, options):
         y, pullback = wb.vjp(lambda x: wb.nn.avg_pool(x, window, **options), x)
         return y, pullback(y)[0]

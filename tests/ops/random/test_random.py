@@ -61,8 +61,8 @@ def test_every_backend_draws_the_same_from_a_traced_seed(backend):
         assert_same_draws(compiled(seed), seed, backend)
 
 
-def test_an_eager_draw_is_the_same_too(stage):
-    assert_same_draws({"uniform": wb.random.uniform(3, 1001, -2.0, 3.1)}, 3, stage)
+def test_an_eager_draw_is_the_same_too(glsl_kernels):
+    assert_same_draws({"uniform": wb.random.uniform(3, 1001, -2.0, 3.1)}, 3, glsl_kernels)
 
 
 def test_vmap_over_seeds():

@@ -103,7 +103,7 @@ def test_derivatives_to_second_order(name):
         np.testing.assert_allclose(got.numpy(), want, 1e-9, 1e-25, err_msg=str(orders))
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("glsl", marks=pytest.mark.gl)])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("glsl", marks=pytest.mark.gl), "llvm"])
 @pytest.mark.parametrize("name", [n for n in ORACLES if n not in ("beta", "gammaincc", "betaincc")])
 def test_derivatives_in_float32(name, device):
     """Against those in float64, which the test above holds to mpmath."""

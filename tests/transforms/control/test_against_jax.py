@@ -39,10 +39,11 @@ def test_exact(program):
     check(program, "vmap of grad", "exact")
 
 
-@pytest.mark.gl
 @each_program
-@pytest.mark.parametrize("device", ["glsl-compute", "glsl-fragment"])
-def test_shaders(program, device, monkeypatch):
+def test_glsl_kernels(program, glsl_kernels, monkeypatch):
     monkeypatch.setattr("workbench.backend.cpu.backend.CpuBackend.compile", None)
     monkeypatch.setattr("workbench.backend.cpu.backend.CpuBackend.run", None)
-    check(program, "grad" if device == "glsl-compute" else "vmap of grad", device)
+    if glsl_kernels != "glsl-fragment":
+        check(program, "grad", glsl_kernels)
+    if glsl_kernels != "glsl-compute":
+        check(program, "vmap of grad", glsl_kernels)

@@ -158,7 +158,9 @@ def test_python_numbers_take_the_dtype_of_the_body_and_keep_their_digits():
     assert wb.cond(False, lambda: xs[0], lambda: 0.1).item() == 0.1
 
 
-@pytest.mark.parametrize("device", ["cpu", "exact", pytest.param("glsl", marks=pytest.mark.gl)])
+@pytest.mark.parametrize(
+    "device", ["cpu", "exact", pytest.param("glsl", marks=pytest.mark.gl), "llvm"]
+)
 def test_no_steps_no_carry_and_a_closure_on_another_backend(device):
     x = wb.asarray([2.0, 3.0], device=device)
     empty = wb.value_and_grad(lambda x: wb.sum(wb.scan(lambda c, _: (c * x, c), x, length=0)[0]))

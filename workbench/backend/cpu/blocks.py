@@ -4,19 +4,17 @@ Intermediates then stay in the processor's cache, and take a fixed amount of mem
 """
 
 import math
-import os
-import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from workbench.backend.cpu.calling import QUIET, unshared
 from workbench.backend.cpu.codegen import SourceBuilder, ufunc_of
+from workbench.backend.threads import core_count, helper_pool
 from workbench.core.devices import Array
 from workbench.core.dtypes import DType
 from workbench.core.graph import Node
@@ -29,29 +27,6 @@ _BLOCKS_PER_THREAD = 2
 _CACHE_LINE = 64
 # Each thread holds the interpreter's lock between NumPy calls, so more would only queue for it.
 _MAX_THREADS = 4
-
-
-@cache
-def _thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MAX_THREADS)
-
-
-@cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """Keyed on the process, since a forked child has none of its parent's threads."""
-    count = _thread_count() - 1
-    pool = ThreadPoolExecutor(count, thread_name_prefix="workbench-cpu")
-    # Start them all now: a submit that cannot start its thread raises, yet leaves its work queued.
-    all_started = threading.Event()
-    try:
-        for _ in range(count):
-            pool.submit(all_started.wait)
-    except RuntimeError:
-        pool.shutdown(wait=False, cancel_futures=True)
-    finally:
-        all_started.set()
-    return pool
 
 
 class Blocked:
@@ -125,11 +100,11 @@ class Blocked:
         arrays = [x if x.shape in (shape, ()) else np.broadcast_to(x, shape) for x in sources]
         arrays += results
         blocks = iter(range(self._count))  # shared: each thread takes the next
-        helpers = min(_thread_count(), self._count // _BLOCKS_PER_THREAD) - 1
+        threads = min(core_count(), _MAX_THREADS)
         futures = []
         with suppress(RuntimeError):  # Python has no threads to give, or is exiting
-            for _ in range(helpers):
-                pool = _helpers(os.getpid())
+            for _ in range(min(threads, self._count // _BLOCKS_PER_THREAD) - 1):
+                pool = helper_pool(threads - 1)
                 futures.append(pool.submit(QUIET.copy().run, self._work, blocks, arrays))
         try:
             self._work(blocks, arrays)

@@ -1,6 +1,6 @@
 """The GLSL backends. They share their kernels, and differ in stage and in math library."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,34 +11,29 @@ from workbench.backend.glsl.codegen.stages import COMPUTE, FRAGMENT
 from workbench.backend.glsl.complex_numbers.planes import (
     Planes,
     compile_as_planes,
+    joined,
     planes_of,
     real_graph,
     uses_complex,
 )
-from workbench.backend.glsl.control import compile_in_segments
+from workbench.backend.glsl.control import compile_in_segments, host_loop
+from workbench.backend.glsl.kernel_backend import GlslKernelBackend
 from workbench.backend.glsl.runtime import context, storage
 from workbench.backend.glsl.runtime.dispatch import Runner, SmallRunner
-from workbench.backend.glsl.values import TYPE_NAMES
 from workbench.core import registry
 from workbench.core.cache import Cache
 from workbench.core.control import BackendExecutor, holding_ops
 from workbench.core.convert import move
-from workbench.core.devices import Array, Attrs, Backend, Program, register_backend
+from workbench.core.devices import Array, Attrs, Program, register_backend
 from workbench.core.dtypes import COMPLEX64, FLOAT32, DType
 from workbench.core.errors import BackendError
-from workbench.core.graph import CONSTANT, INPUT, Graph, Node, attrs_key, constant
-from workbench.core.results import Spec, result_attrs
+from workbench.core.graph import CONSTANT, Graph
+from workbench.core.results import Spec
 from workbench.core.shapes import Shape
-from workbench.core.tensor import Literal, Tensor
-
-_single_ops: Cache[Hashable, Program] = Cache(256)
+from workbench.core.tensor import Tensor
 
 
-class GlslBackend(Backend):
-    kernel_set = "glsl"
-    dtypes = frozenset([*TYPE_NAMES, COMPLEX64])
-    flushes_subnormals = True
-
+class GlslBackend(GlslKernelBackend):
     def __init__(self, name: str, style: Style) -> None:
         self.name = name
         self.native_math = style.native
@@ -67,8 +62,7 @@ class GlslBackend(Backend):
 
     def download(self, data: Any, shape: Shape, dtype: DType) -> Array:
         if isinstance(data, Planes):
-            parts = [Tensor(plane, shape, FLOAT32, self.name).numpy() for plane in data]
-            return np.stack(parts, axis=-1).view(COMPLEX64).reshape(shape)
+            return joined(*(Tensor(plane, shape, FLOAT32, self.name).numpy() for plane in data))
         return context.current().call(data.read, dtype).reshape(shape)
 
     def plan(self, graph: Graph, *, fuse: bool = True) -> Plan:
@@ -81,7 +75,9 @@ class GlslBackend(Backend):
     def compile(self, graph: Graph) -> Program:
         self.require()
         if any(node.holds_graphs for node in graph.nodes):
-            return compile_in_segments(graph, self.compile, BackendExecutor(self))
+            return compile_in_segments(
+                graph, self.compile, partial(host_loop, BackendExecutor(self))
+            )
         if uses_complex(graph):
             return compile_as_planes(graph, self.name, self.compile)
         scalars = [index for index, node in enumerate(graph.inputs) if not node.shape]
@@ -111,47 +107,12 @@ class GlslBackend(Backend):
         shared = isinstance(tensor.data, storage.DeviceArray)
         return tensor.data if shared else move(tensor, self.name).data
 
-    def run(
-        self, op: str, inputs: Sequence[Tensor], attrs: Attrs, shape: Shape, dtype: DType
-    ) -> Any:
-        return self.run_several(op, inputs, attrs, ((shape, dtype),))[0]
-
     def run_several(
         self, op: str, inputs: Sequence[Tensor], attrs: Attrs, specs: Sequence[Spec]
     ) -> Sequence[Any]:
         if attrs and "holds_graphs" in registry.op_table[op].traits:
             return BackendExecutor(self).run(op, [x.data for x in inputs], attrs)
-        if op == "CustomGradient":  # no two calls have the same rule, so none could share a program
-            return [x.data for x in inputs[: len(specs)]]
-        kernel = registry.kernel_table.get((op, "glsl"))  # an op on complex numbers needs none
-        # Literals are inputs here, so that x + 1 and x + 2 share a shader; but see `shortcuts`.
-        shortcuts = getattr(kernel and kernel.kernel_func, "shortcuts", ())
-        last = inputs[-1] if inputs else None
-        fixed = last if isinstance(last, Literal) and last.value in shortcuts else None
-        given = inputs if fixed is None else inputs[:-1]
-        given_specs = tuple([(x.shape, x.dtype) for x in given])
-        shortcut = None if fixed is None else fixed.value
-        key = self.name, op, given_specs, attrs_key(attrs), shortcut, registry.epoch()
-        program = _single_ops.get(key)
-        if program is None:
-            config = registry.get_op(op)
-            names = config.inputs
-            leaves = [
-                Node(INPUT, (), {"name": names[min(n, len(names) - 1)]}, *spec)
-                for n, spec in enumerate(given_specs)
-            ]
-            literal = [] if fixed is None else [constant(fixed)]
-            results = [
-                Node(
-                    op,
-                    (*leaves, *literal),
-                    result_attrs(attrs, n) if config.results else attrs,
-                    *spec,
-                )
-                for n, spec in enumerate(specs)
-            ]
-            program = _single_ops.put(key, self.compile(Graph(leaves, results, device=self.name)))
-        return program([x.data for x in given])
+        return super().run_several(op, inputs, attrs, specs)
 
 
 register_backend(GlslBackend("glsl", Style()))
@@ -164,7 +125,12 @@ register_backend(GlslBackend("glsl-native", Style(native=True)))
 BUILT_IN_KERNELS: dict[str, Callable[..., Any]] = {}
 
 
+# As shipped, whatever is registered later.
+GLSL_KERNELS: dict[str, Callable[..., Any]] = {}
+
+
 def kernel(name: str, kernel_func: Callable[..., Any]) -> None:
+    GLSL_KERNELS[name] = kernel_func
     BUILT_IN_KERNELS[name] = kernel_func
     registry.register_kernel(registry.KernelConfig(name, "glsl", kernel_func))
 

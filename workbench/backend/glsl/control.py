@@ -1,36 +1,50 @@
-"""Loops and branches. Shaders do all the arithmetic; the host hands them rows and reads tests."""
+"""Loops and branches. Kernels do all the arithmetic; the host hands them rows and reads tests."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
-from workbench.backend.glsl.codegen.segments import Segment, split
+from workbench.backend.glsl.codegen.segments import split
 from workbench.core.control import Executor
 from workbench.core.devices import Program
-from workbench.core.graph import Graph
+from workbench.core.graph import Graph, Node
 from workbench.core.results import RESULT
 
 
+def host_loop(executor: Executor, nodes: Sequence[Node]) -> Program:
+    """A program for these results of one call of an op that holds graphs."""
+
+    def call(inputs: Sequence[Any]) -> list[Any]:
+        results = executor.run(nodes[0].op, inputs, nodes[0].attrs)
+        return [results[node.attrs[RESULT]] for node in nodes]
+
+    return call
+
+
 def compile_in_segments(
-    graph: Graph, compile_plain: Callable[[Graph], Program], executor: Executor
+    graph: Graph,
+    compile_plain: Callable[[Graph], Program],
+    compile_call: Callable[[Sequence[Node]], Program],
+    apart: Container[Node] | None = None,
 ) -> Program:
-    def compile_segment(segment: Segment) -> Program:
-        if segment.graph is not None:
-            return compile_plain(segment.graph)
-
-        def call(inputs: Sequence[Any]) -> list[Any]:
-            results = executor.run(segment.results[0].op, inputs, segment.results[0].attrs)
-            return [results[node.attrs[RESULT]] for node in segment.results]
-
-        return call
-
-    steps = [(segment, compile_segment(segment)) for segment in split(graph)]
-    last_reader = {x: segment for segment, _ in steps for x in segment.sources}
+    segments = split(graph, apart)
+    last_reader = {x: n for n, segment in enumerate(segments) for x in segment.sources}
+    steps = [
+        (
+            segment,
+            compile_call(segment.results)
+            if segment.graph is None
+            else compile_plain(segment.graph),
+            {x for x in segment.sources if last_reader[x] == n},
+        )
+        for n, segment in enumerate(segments)
+    ]
 
     def program(inputs: Sequence[Any]) -> Sequence[Any]:
         values = dict(zip(graph.inputs, inputs, strict=True))
-        for segment, run in steps:
+        for segment, run, finished in steps:
             results = run([values[x] for x in segment.sources])
-            values = {x: data for x, data in values.items() if last_reader.get(x) is not segment}
+            for x in finished:
+                del values[x]
             values.update(zip(segment.results, results, strict=True))
         return results
 

@@ -101,5 +101,11 @@ def source_for(text: str, *, native: bool = False, corrected: bool = True) -> st
     return "\n\n".join(definitions_for(text, native=native, corrected=corrected).values())
 
 
+def whole_source(*, corrected: bool) -> str:
+    return source_for(
+        "".join(f"{name}()" for name in _functions(False, corrected)), corrected=corrected
+    )
+
+
 def has_loop(text: str) -> bool:
     return _LOOP.search(without_comments(text)) is not None

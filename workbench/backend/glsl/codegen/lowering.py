@@ -1,6 +1,6 @@
 """From a graph to values, by asking each node's kernel to describe its work."""
 
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from workbench.backend.glsl.snippets import Snippet
@@ -11,6 +11,7 @@ from workbench.core.interpreter import interpret
 from workbench.core.registry import kernel_func
 from workbench.core.results import call_attrs, checked_results
 
+Kernel = Callable[..., Any]
 _MAX_INDEX = 2**31 - 1
 
 
@@ -20,7 +21,14 @@ class Lowered(NamedTuple):
     outputs: list[Value]
 
 
-def lower(graph: Graph, uniforms: Container[Node], *, native: bool = False) -> Lowered:
+def lower(
+    graph: Graph,
+    uniforms: Container[Node],
+    *,
+    native: bool = False,
+    variants: Mapping[Kernel, Kernel] | None = None,
+) -> Lowered:
+    """`variants` has kernels to use in place of others, where those are still registered."""
     made: dict[Value, None] = {}
 
     calls: dict[Hashable, Sequence[Any]] = {}
@@ -30,7 +38,7 @@ def lower(graph: Graph, uniforms: Container[Node], *, native: bool = False) -> L
             raise DTypeError(
                 f"GLSL has no {node.dtype}, which {node.label} needs; cast to float32."
             )
-        value = _lower(node, inputs, uniforms, native, calls)
+        value = _lower(node, inputs, uniforms, native, variants or {}, calls)
         for new in ancestors([value.base], made):
             if new.size > _MAX_INDEX:
                 raise BackendError(
@@ -50,6 +58,7 @@ def _lower(
     inputs: list[Value],
     uniforms: Container[Node],
     native: bool,
+    variants: Mapping[Kernel, Kernel],
     calls: dict[Hashable, Sequence[Any]],
 ) -> Value:
     if node.literal is not None:
@@ -60,6 +69,7 @@ def _lower(
         name = node.attrs["name"] if node.op == INPUT else "constant"
         return Given(name, node.shape, node.dtype, uniform=node in uniforms)
     kernel = kernel_func(node.op, "glsl")
+    kernel = next((new for old, new in variants.items() if old is kernel), kernel)
     if isinstance(kernel, Snippet):
         if all(isinstance(x.base, Number) for x in inputs):
             # The driver would work it out in its own way, and then fold the result: 0 * inf.

@@ -1,7 +1,7 @@
 """Cutting a graph at its loops and branches, which run across dispatches."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from typing import NamedTuple
 
 from workbench.core.graph import CONSTANT, INPUT, Graph, Node, ancestors
@@ -9,7 +9,7 @@ from workbench.core.interpreter import interpret
 
 
 class Segment(NamedTuple):
-    """What computes `results` from `sources`: a graph, or one call of an op that holds some."""
+    """What computes `results` from `sources`: a graph, or one call of an op."""
 
     sources: Sequence[Node]
     results: Sequence[Node]
@@ -17,11 +17,16 @@ class Segment(NamedTuple):
     copies: dict[Node, Node] | None = None  # of the whole graph's nodes, in `graph`
 
 
-def split(graph: Graph) -> list[Segment]:
-    """The segments in order. The last is a graph, and gives the outputs."""
+def split(graph: Graph, apart: Container[Node] | None = None) -> list[Segment]:
+    """The segments in order. The last is a graph, and gives the outputs.
+
+    apart: the nodes that are calls of their own; by default, those that hold graphs.
+    """
+    if apart is None:
+        apart = {node for node in graph.nodes if node.holds_graphs}
 
     def calls_before(node: Node, depths: list[int]) -> int:
-        return max(depths, default=0) + node.holds_graphs
+        return max(depths, default=0) + (node in apart)
 
     depth: dict[Node, int] = interpret(graph.nodes, calls_before, {})
     last = max(depth.values(), default=0)
@@ -29,10 +34,10 @@ def split(graph: Graph) -> list[Segment]:
     # What each plain segment must store: the nodes that a call, or a later segment, reads.
     stored: list[dict[Node, None]] = [{} for _ in range(last + 1)]
     for node in graph.nodes:
-        if node.holds_graphs:
+        if node in apart:
             calls[depth[node]][node.call].append(node)
         for x in node.inputs:
-            if depth[x] < depth[node] and (node.holds_graphs or x.op != CONSTANT):
+            if depth[x] < depth[node] and (node in apart or x.op != CONSTANT):
                 stored[depth[x]][x] = None
     for y in graph.outputs:
         stored[depth[y]][y] = None

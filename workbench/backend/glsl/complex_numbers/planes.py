@@ -8,7 +8,7 @@ import numpy as np
 from workbench.backend.glsl.complex_numbers.arithmetic import RULES, ComplexParts, zero_like
 from workbench.backend.glsl.complex_numbers.fft import fft
 from workbench.core.convert import literal, move
-from workbench.core.devices import Program
+from workbench.core.devices import Array, Program
 from workbench.core.dispatch import apply, cast
 from workbench.core.dtypes import COMPLEX64, FLOAT32, is_bool
 from workbench.core.errors import BackendError, DTypeError
@@ -35,6 +35,10 @@ def planes_of(data: Any) -> Planes:
     if isinstance(data, Planes):
         return data
     return Planes(np.array(data.real, order="C"), np.array(data.imag, order="C"))
+
+
+def joined(re: Array, im: Array) -> Array:
+    return np.stack([re, im], axis=-1).view(COMPLEX64).reshape(re.shape)
 
 
 def uses_complex(graph: Graph) -> bool:

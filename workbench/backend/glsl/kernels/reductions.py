@@ -1,6 +1,7 @@
 """Tree reductions, scans and matrix products. Each pass loops over one short block."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,9 @@ from workbench.backend.glsl.indexing import broadcast, split_at, transposed
 from workbench.backend.glsl.values import VECTOR_NAMES, Number, Pass, Value
 from workbench.core.shapes import Shape, with_axis
 
+REDUCTIONS = ("Sum", "Prod", "Max", "Min")
 _REDUCE_BLOCK = 64
+_INTERLEAVED = 16
 _SCAN_BLOCK = 16
 _PRODUCT_BLOCK = 1024
 # A texture gives four elements for the price of one. They are folded in the same order.
@@ -62,7 +65,24 @@ def fold_axis(op: str, x: Value, axis: int) -> Value:
     return x
 
 
-def _reduce(op: str, x: Value, *, axis: Shape, keepdims: bool) -> Value:
+def fold_interleaved(op: str, x: Value, axis: int) -> Value:
+    """`fold_axis` for a processor's vectors: neighbouring results fold neighbouring elements."""
+    while x.shape[axis] > _REDUCE_BLOCK and split_at(x.shape, axis)[1] == 1:
+        length = x.shape[axis]
+        blocks = math.ceil(length / (_REDUCE_BLOCK * _INTERLEAVED))
+        steps = math.ceil(length / (blocks * _INTERLEAVED))
+        identity, combine = _FOLDS[op, x.type]
+        sizes = {"length": length, "blocks": blocks, "steps": steps, "width": _INTERLEAVED}
+        body = typed_body("reduce_interleaved", x, identity=identity, combine=combine, **sizes)
+        shape = (x.size // length, blocks, _INTERLEAVED)
+        partials = Pass(body, shape, x.dtype, {"x": x}, loops=steps, reads_once=True)
+        x = partials.reshaped(with_axis(x.shape, axis, blocks * _INTERLEAVED))
+    return fold_axis(op, x, axis)
+
+
+def reduce(
+    op: str, fold: Callable[[str, Value, int], Value], x: Value, *, axis: Shape, keepdims: bool
+) -> Value:
     kept = [index for index in range(len(x.shape)) if index not in axis]
     length = math.prod(x.shape[index] for index in axis)
     size = math.prod(x.shape[index] for index in kept)
@@ -73,11 +93,11 @@ def _reduce(op: str, x: Value, *, axis: Shape, keepdims: bool) -> Value:
     before, after = [k for k in kept if k < last], [k for k in kept if k >= last]
     inner = math.prod(x.shape[index] for index in after)
     rows = transposed(x, [*before, *axis, *after]).reshaped((size // inner, length, inner))
-    return fold_axis(op, rows, 1)
+    return fold(op, rows, 1)
 
 
-for _op in ("Sum", "Prod", "Max", "Min"):
-    kernel(_op, partial(_reduce, _op))
+for _op in REDUCTIONS:
+    kernel(_op, partial(reduce, _op, fold_axis))
 
 
 def _scan(op: str, x: Value, *, axis: int) -> Value:

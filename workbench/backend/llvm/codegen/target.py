@@ -1,0 +1,156 @@
+"""Running GLSL on vector registers, with an element in each lane."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from workbench.backend.glsl.runtime.shaders import kernel_error
+from workbench.backend.glsl.scalars.executor import execute
+from workbench.backend.glsl.scalars.target import Number, SourceSite, Target
+from workbench.backend.glsl.syntax.types import ScalarKind
+from workbench.backend.glsl.values import Mapped, Pass
+from workbench.backend.llvm.codegen import sources
+from workbench.backend.llvm.codegen.arithmetic import Arithmetic, number
+from workbench.backend.llvm.codegen.builder import Register, integer
+from workbench.core import limits
+from workbench.core.errors import located
+from workbench.core.formula_error import FormulaError
+
+Reader = Callable[[Register], Register]
+Step = Callable[[Register, Sequence[Register]], tuple[Register, Sequence[Register]]]
+# There is no driver to have versions of its own, so these built-in functions are the library's.
+_FROM_LIBRARY = {
+    *("exp", "exp2", "log", "log2", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+}
+_MOST_UNROLLED = 16
+
+
+def _refuse_endless(op: str) -> None:
+    problem = f"The loops in the GLSL kernel of {op} are still running after "
+    raise limits.LimitError(located(f"{problem}{limits.WHILE_STEPS:,} steps, which is the limit."))
+
+
+class VectorTarget(Target[Register]):
+    """It runs one kernel once. `readers` give the elements of a pass's inputs."""
+
+    unroll_limit = 0
+
+    def __init__(
+        self,
+        arithmetic: Arithmetic,
+        lanes: int,
+        value: Mapped | Pass,
+        readers: Mapping[str, Reader],
+    ) -> None:
+        self._math = arithmetic
+        self._builder = arithmetic.builder
+        self._lanes = lanes
+        self._value = value
+        self._op = value.node.op if value.node else "an op"
+        self._readers = readers
+        self._unrolls = False
+        self._steps: Register | None = None  # made so far by the loops that are open
+
+    def run(self, arguments: Sequence[Register]) -> Register:
+        # With constant indices, a short loop that is written out reads without computing any.
+        self._unrolls = self._value.loops <= _MOST_UNROLLED and all(x.known for x in arguments)
+        try:
+            return self._call(sources.source_of(self._value), arguments)
+        except FormulaError as error:
+            line = sources.line_at_fault(self._value, error)
+            problem = " ".join(filter(None, [error.cause, error.suggestion]))
+            raise kernel_error(self._op, sources.written_for(self._value), line, problem) from None
+        except limits.LimitError as error:
+            raise limits.LimitError(f"The GLSL kernel of {self._op} cannot run. {error}") from None
+
+    def _call(self, source: sources.ParsedKernel, arguments: Sequence[Register]) -> Register:
+        return execute(self, *source, [[x] for x in arguments])[0]
+
+    def at(self, site: SourceSite) -> None:
+        return
+
+    def constant(self, value: Number, kind: ScalarKind) -> Register:
+        return number(value, kind)
+
+    def apply(self, op: str, kind: ScalarKind, *operands: Register) -> Register:
+        if op in _FROM_LIBRARY:
+            return self._call(sources.library_function(f"wb_{op}", "ab"[: len(operands)]), operands)
+        return self._math.apply(op, kind, *operands)
+
+    def convert(self, x: Register, source: ScalarKind, kind: ScalarKind) -> Register:
+        return self._math.convert(x, source, kind)
+
+    def bitcast(self, x: Register, source: ScalarKind, kind: ScalarKind) -> Register:
+        return self._math.bitcast(x, source, kind)
+
+    def select(self, kind: ScalarKind, condition: Register, a: Register, b: Register) -> Register:
+        return self._math.select(kind, condition, a, b)
+
+    def external(
+        self, name: str, arguments: Sequence[Register], kinds: Sequence[ScalarKind], live: Register
+    ) -> Sequence[Register]:
+        return [self._readers[name](*arguments)]
+
+    def loop(
+        self,
+        kinds: Sequence[ScalarKind],
+        live: Register,
+        carry: Sequence[Register],
+        step: Step,
+        most_steps: int | None,
+    ) -> Sequence[Register]:
+        for _ in range(_MOST_UNROLLED if self._unrolls else 0):
+            if live.known and any(live.known):
+                again, new = step(live, carry)
+                carry = self._chosen(kinds, live, new, carry)
+                live = self._math.apply("and", "bool", live, again)
+        if live.known == (0,):
+            return carry
+        # What is the same in all lanes stays a scalar, which keeps a counter's indices linear.
+        # The body is written again whenever it shows that to have been too hopeful.
+        pairs = zip(kinds, carry, strict=True)
+        widths = [self._lanes if kind == "float" else x.lanes for kind, x in pairs]
+        widths.append(live.lanes)
+        results = None
+        while results is None:
+            results = self._attempt(kinds, [*carry, live], step, widths)
+        return results
+
+    def _attempt(
+        self, kinds: Sequence[ScalarKind], initial: list[Register], step: Step, widths: list[int]
+    ) -> list[Register] | None:
+        """The loop's results, or None if `widths` had to be raised. `live` comes last in both."""
+        builder, math, outer_steps = self._builder, self._math, self._steps
+        in_step = widths[-1] == 1
+        if not in_step:
+            widths[:] = [self._lanes] * len(widths)
+        loop = builder.start_loop(
+            [*map(builder.spread, initial, widths), outer_steps or integer(0)]
+        )
+        *carry, live, steps = loop.carry
+        self._steps = math.apply("add", "int", steps, integer(1))
+        too_many = math.apply("gt", "int", self._steps, integer(limits.WHILE_STEPS))
+        builder.fail_if(too_many, partial(_refuse_endless, self._op))
+        again, new = step(live, carry)
+        if not in_step:
+            new = self._chosen(kinds, live, new, carry)
+        following = [*new, math.apply("and", "bool", live, again)]
+        steps, self._steps = self._steps, outer_steps
+        if any(x.lanes > width for x, width in zip(following, widths, strict=True)):
+            widths[:] = map(max, widths, (x.lanes for x in following))
+            builder.close_region()
+            return None
+        builder.leave_unless(loop, math.any(following[-1]))
+        *results, steps = builder.end_loop(loop, [*following, steps], [*new, steps])
+        self._steps = outer_steps and steps
+        return self._chosen(kinds, initial[-1], results, initial[:-1]) if in_step else results
+
+    def _chosen(
+        self,
+        kinds: Sequence[ScalarKind],
+        live: Register,
+        new: Sequence[Register],
+        old: Sequence[Register],
+    ) -> list[Register]:
+        rows = zip(kinds, new, old, strict=True)
+        return [self._math.select(kind, live, a, b) for kind, a, b in rows]

@@ -1,0 +1,1 @@
+"""Compiling IR, and calling the machine code on arrays."""

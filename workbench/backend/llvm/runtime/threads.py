@@ -1,0 +1,33 @@
+"""Running one kernel on every core."""
+
+from concurrent.futures import wait
+from contextlib import suppress
+
+import numpy as np
+
+from workbench.backend.llvm.runtime.machine import MachineCode
+from workbench.backend.threads import core_count, helper_pool
+from workbench.core.devices import Array
+
+
+def run_in_chunks(code: MachineCode, chunks: int, arrays: tuple[Array, ...]) -> None:
+    """Any thread may take any chunk: an element's result does not depend on who computes it."""
+    counter = np.zeros(1, np.int32)
+
+    def work() -> None:
+        try:
+            code((*arrays, counter))
+        finally:
+            counter[0] = chunks  # after an error, nobody starts another
+
+    futures = []
+    with suppress(RuntimeError):  # Python has no threads to give, or is exiting
+        for _ in range(min(core_count(), chunks // 2) - 1):
+            futures.append(helper_pool(core_count() - 1).submit(work))
+    try:
+        work()
+    finally:
+        started = [future for future in futures if not future.cancel()]
+        wait(started)
+    for future in started:
+        future.result()
