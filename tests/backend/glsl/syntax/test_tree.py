@@ -1,5 +1,6 @@
 """What the tree says: grouping, conversions, names, places, and what is reached."""
 
+import numpy as np
 import pytest
 
 import workbench as wb
@@ -211,3 +212,25 @@ def test_the_math_library_checks(options):
     definitions = library.definitions_for(every_file, **options)
     unit = parse("\n".join(definitions.values()))
     assert [unit.reach(each).functions[-1].name for each in unit.functions] == list(definitions)
+
+
+def test_generated_functions_check_except_those_that_fetch_and_store():
+    def f(x, rows):
+        total = wb.scatter_add(wb.zeros(5), rows, wb.sort(wb.cumulative_sum(x)))
+        return wb.grad(lambda t: wb.max(wb.tanh(t) % 2))(total), wb.linalg.inv(x.reshape(3, 3))
+
+    sources = wb.shader_source(f, np.ones(9), np.ones(9, int), backend="glsl-compute")
+    for unit in map(parse, sources):
+        computing = [each for each in unit.functions if not each.name.startswith(("read_", "main"))]
+        assert computing and all(each.body.statements for each in computing)
+
+
+def test_an_interface_block_is_named_as_the_fault():
+    with pytest.raises(wb.FormulaError, match="interface block"):
+        reach_last("uniform Scene { float k; }; float f() { return k; }")
+
+
+def test_a_size_may_end_a_long_chain_of_constants():
+    constants = "".join(f"const int n{n + 1} = n{n} + 1;" for n in range(600))
+    text = f"const int n0 = 0; {constants} int f() {{ float a[n600]; return a.length(); }}"
+    assert returned(text).value == 600

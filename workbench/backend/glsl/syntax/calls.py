@@ -6,9 +6,9 @@ from functools import lru_cache
 from workbench.backend.glsl.syntax import builtins
 from workbench.backend.glsl.syntax.builtins import BUILTIN_FUNCTIONS, GlslSignature
 from workbench.backend.glsl.syntax.conversions import best_matches, coerced
-from workbench.backend.glsl.syntax.faults import fault, near_name
+from workbench.backend.glsl.syntax.faults import fault
 from workbench.backend.glsl.syntax.operators import check_target
-from workbench.backend.glsl.syntax.scope import LexicalScope
+from workbench.backend.glsl.syntax.scope import Callee, LexicalScope
 from workbench.backend.glsl.syntax.tokens import GlslToken
 from workbench.backend.glsl.syntax.tree import BuiltinExpr, CallExpr, Expr, TextSpan
 from workbench.backend.glsl.syntax.types import NAMED_TYPES, GlslType
@@ -27,7 +27,7 @@ _LISTED_OVERLOADS = 4
 
 def check_callable(scope: LexicalScope, name: GlslToken) -> None:
     """Comes before the arguments are checked, since the name is the more useful fault."""
-    if name.value not in BUILTIN_FUNCTIONS and not scope.file.signatures(name.value, scope.place):
+    if name.value not in BUILTIN_FUNCTIONS and not scope.file.has_function(name.value, scope.place):
         raise _unreadable(name) or unknown_name(scope, name, "function")
 
 
@@ -35,6 +35,21 @@ def resolve_call(
     scope: LexicalScope, name: GlslToken, arguments: Sequence[Expr], span: TextSpan
 ) -> Expr:
     types = tuple(argument.type for argument in arguments)
+    if (name.value, types) not in scope.callees:
+        scope.callees[name.value, types] = _choose(scope, name, types)
+    signature, function = scope.callees[name.value, types]
+    passed = []
+    for argument, type_, direction in zip(arguments, *signature[1:], strict=True):
+        if direction != "in":
+            check_target(argument)
+        passed.append(coerced(argument, type_, "The argument"))
+    if function is None:
+        return BuiltinExpr(signature.result, span, name.value, tuple(passed), signature.directions)
+    scope.uses.setdefault(function, span)
+    return CallExpr(signature.result, span, function, tuple(passed))
+
+
+def _choose(scope: LexicalScope, name: GlslToken, types: tuple[GlslType, ...]) -> Callee:
     declared = scope.file.signatures(name.value, scope.place)
     own = [signature for signature in declared if isinstance(signature, GlslSignature)]
     matches = [signature for signature in own if signature.parameters == types][:1]
@@ -49,16 +64,7 @@ def resolve_call(
     if len(matches) != 1:
         raise _unreadable(name) or _no_overload(name, types, own, matches)
     (signature,) = matches
-    passed = []
-    for argument, type_, direction in zip(arguments, *signature[1:], strict=True):
-        if direction != "in":
-            check_target(argument)
-        passed.append(coerced(argument, type_, "The argument"))
-    if signature not in own:
-        return BuiltinExpr(signature.result, span, name.value, tuple(passed), signature.directions)
-    function = scope.file.definition(name, signature)
-    scope.uses.setdefault(function, span)
-    return CallExpr(signature.result, span, function, tuple(passed))
+    return signature, scope.file.definition(name, signature) if signature in own else None
 
 
 @lru_cache(maxsize=1024)
@@ -118,13 +124,12 @@ def unknown_name(scope: LexicalScope, name: GlslToken, what: str) -> FormulaErro
     if value.startswith("gl_"):
         cause = f"{brief(value)} belongs to a shader stage, and has no value here."
         return fault(cause, name.span, "Make it an argument of the function.")
-    is_function = value in BUILTIN_FUNCTIONS or scope.file.signatures(value, scope.place)
-    if is_function:
+    if value in BUILTIN_FUNCTIONS or scope.file.has_function(value, scope.place):
         return fault(f"{value} is a function, not a {what}.", name.span)
-    if value in scope.file.names():
+    if scope.file.declares(value):
         return fault(f"{value} is used before it is declared.", name.span, "Move it further up.")
     if value in _HLSL_NAMES:
         return fault(cause, name.span, f"GLSL calls it {_HLSL_NAMES[value]}.")
-    known = {*scope.names(), *NAMED_TYPES}
+    known = {*scope.local_names(), *NAMED_TYPES}
     known.update(BUILTIN_FUNCTIONS if what == "function" else builtins.SHADERTOY_UNIFORMS)
-    return fault(cause, name.span, near_name(value, known))
+    return fault(cause, name.span, scope.file.near_name(value, known))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from workbench.backend.glsl.syntax import constructors
+from workbench.backend.glsl.syntax import constants, constructors
 from workbench.backend.glsl.syntax.constructors import WrittenType
 from workbench.backend.glsl.syntax.conversions import coerced
 from workbench.backend.glsl.syntax.expressions import ExpressionChecker
@@ -62,7 +62,9 @@ class DeclarationChecker(ExpressionChecker):
         elif not type_.size:
             raise fault(f"Only a uniform or a parameter can be {type_}.", name.span)
         is_const, is_precise = "const" in qualifiers, "precise" in qualifiers
-        return GlslVariable(name.value, type_, storage, name.span, value, is_const, is_precise)
+        variable = GlslVariable(name.value, type_, storage, name.span, value, is_const, is_precise)
+        constants.remember(variable)
+        return variable
 
     def header(self, parsed: Parsed) -> tuple[GlslType, tuple[GlslVariable, ...]]:
         """The return type and the parameters."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from workbench.backend.glsl.syntax.builtins import SHADERTOY_UNIFORMS, GlslSignature
 from workbench.backend.glsl.syntax.declarations import GLOBAL_QUALIFIERS, DeclarationChecker
-from workbench.backend.glsl.syntax.faults import fault, reading
+from workbench.backend.glsl.syntax.faults import fault, near_name, reading
 from workbench.backend.glsl.syntax.outline import DeclarationText, FunctionText
 from workbench.backend.glsl.syntax.parser import parse_tokens, subtrees
 from workbench.backend.glsl.syntax.scope import Declared, LexicalScope, Uses
@@ -16,6 +16,8 @@ from workbench.backend.glsl.syntax.tree import BlockStmt, GlslFunction, GlslVari
 from workbench.backend.glsl.syntax.types import GlslType, StructType
 from workbench.core.formula_error import FormulaError
 from workbench.core.limits import LimitError
+
+_NAME_SEARCHES = 50  # each reads every name, and thousands of globals could ask for one
 
 
 class LazyFunction(GlslFunction):
@@ -82,6 +84,7 @@ class LazyFileScope:
         needs_definitions: bool,
     ) -> None:
         self.text = text
+        self._searches = 0
         self._library = library
         self._needs_definitions = needs_definitions
         self.definitions: list[LazyFunction] = []
@@ -108,8 +111,17 @@ class LazyFileScope:
                 if function.is_defined:
                     self.definitions.append(function)
 
-    def names(self) -> set[str]:
-        return {*self._functions, *self._places, *(self._library.names() if self._library else ())}
+    def declares(self, name: str) -> bool:
+        return name in self._places or name in self._functions
+
+    def near_name(self, name: str, others: Iterable[str]) -> str:
+        self._searches += 1
+        if self._searches > _NAME_SEARCHES:
+            return ""
+        return near_name(name, {*self._functions, *self._places, *others})
+
+    def has_function(self, name: str, place: int) -> bool:
+        return any(function.place <= place for function in self._named(name))
 
     def find(self, name: GlslToken, place: int) -> Declared | None:
         if name.value not in self._places:

@@ -60,7 +60,9 @@ def _syntax_error(previous: GlslToken, token: GlslToken, expected: set[str]) -> 
     if token is previous:
         return fault(f"A declaration cannot start with {value}.", token.span)
     suggestion = ""
-    if token.value in (";", "{") and (closers := expected & {")", "]"}):
+    if token.value == "{" and previous.kind == "NAME" and "=" not in expected:
+        suggestion = "An interface block is not read. Declare each uniform by itself."
+    elif token.value in (";", "{") and (closers := expected & {")", "]"}):
         suggestion = f"Is a {min(closers)} missing?"
     elif token.kind in ("QUALIFIER", "KEYWORD") and previous.kind == "NAME":
         suggestion = f"{value} is a keyword, so it cannot be a name."

@@ -14,6 +14,7 @@ from workbench.core.formula_error import FormulaError
 Declared = GlslVariable | StructType
 # The functions and globals that something uses, each with its first use.
 Uses = dict[GlslFunction | GlslVariable, TextSpan]
+Callee = tuple[GlslSignature, GlslFunction | None]  # None for a built-in function
 
 
 class FileScope(Protocol):
@@ -21,11 +22,15 @@ class FileScope(Protocol):
 
     def find(self, name: GlslToken, place: int) -> Declared | None: ...
 
+    def has_function(self, name: str, place: int) -> bool: ...
+
     def signatures(self, name: str, place: int) -> list[GlslSignature | FormulaError]: ...
 
     def definition(self, name: GlslToken, signature: GlslSignature) -> GlslFunction: ...
 
-    def names(self) -> Iterable[str]: ...
+    def declares(self, name: str) -> bool: ...
+
+    def near_name(self, name: str, others: Iterable[str]) -> str: ...
 
 
 class LexicalScope:
@@ -33,6 +38,8 @@ class LexicalScope:
         self.file = file
         self.place = place
         self.uses: Uses = {}
+        # Each call that has been resolved, by its name and its arguments' types.
+        self.callees: dict[tuple[str, tuple[GlslType, ...]], Callee] = {}
         self._blocks: list[dict[str, Declared]] = [{}]
 
     @contextmanager
@@ -59,5 +66,5 @@ class LexicalScope:
             self.uses.setdefault(found, name.span)
         return found
 
-    def names(self) -> set[str]:
-        return {*self.file.names(), *(name for block in self._blocks for name in block)}
+    def local_names(self) -> set[str]:
+        return {name for block in self._blocks for name in block}

@@ -31,7 +31,7 @@ class TextSpan(NamedTuple):
     line: int
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class GlslVariable:
     """One declaration. Every use of the name refers to this object."""
 
