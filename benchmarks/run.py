@@ -2,7 +2,8 @@
 
     python -m benchmarks.run [section ...]
 
-Every time runs from NumPy input to NumPy output, and the answers are checked to agree.
+Every time runs from NumPy input to NumPy output, and the answers are checked to agree. The mean
+is the geometric mean of a row's ratios.
 """
 
 from __future__ import annotations
@@ -40,6 +41,8 @@ from benchmarks.workloads import (
     cholesky_and_solve,
     covariance,
     network,
+    oscillator,
+    oscillator_gradient,
     points,
     training_step,
 )
@@ -48,7 +51,9 @@ from workbench.core.devices import default_device
 
 Function = Callable[..., Any]
 Times = Mapping[str, Mapping[str, float]]  # by workload, then by contender
-BACKENDS = ("glsl", "cpu")
+BACKENDS = ("llvm", "glsl", "cpu")
+_HOST_BACKENDS = ("llvm", "cpu")  # for work in which each dispatch of a shader would be waited for
+_HOST_PAIRS = [(backend, "JAX") for backend in _HOST_BACKENDS]
 
 
 def _with_derivative(library: Any, f: Function) -> Function:
@@ -86,9 +91,11 @@ def _torch(workload: Workload, x: Any) -> list[Any]:
 def _rows(work: str, times: Times, pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
     for ours, peer in pairs:
         first = next(iter(times.values()))
-        ratios = [f"{each[ours] / each[peer]:.2f}" for each in times.values()]
+        ratios = [each[ours] / each[peer] for each in times.values()]
         cells = [work, f"`{ours}` / {peer}", f"{first[ours] * 1e3:.3g} / {first[peer] * 1e3:.3g}"]
-        yield f"| {' | '.join([*cells, *ratios, *[''] * (len(FORMULAS) - len(ratios))])} |"
+        cells.append(f"{statistics.geometric_mean(ratios):.2f}")
+        cells += [f"{ratio:.2f}" for ratio in ratios] if len(ratios) > 1 else [""] * len(FORMULAS)
+        yield f"| {' | '.join(cells)} |"
 
 
 def warm() -> Iterator[str]:
@@ -101,7 +108,7 @@ def warm() -> Iterator[str]:
             contenders["autograd"] = partial(_autograd, workload, x)
             contenders["PyTorch"] = partial(_torch, workload, x)
             times[name] = checked_race(contenders, rounds=5)
-        pairs = [("glsl", "JAX"), ("cpu", "JAX"), ("cpu", "autograd"), ("cpu", "PyTorch")]
+        pairs = [*((b, "JAX") for b in BACKENDS), ("cpu", "autograd"), ("cpu", "PyTorch")]
         yield from _rows(f"`jit`, {label} points", times, pairs)
 
 
@@ -152,7 +159,7 @@ def _fourth(workload: Workload, x: Any) -> dict[str, float]:
     return checked_race(
         {
             "JAX": _on("cpu", jax.jit(lambda x: [vectorised(x)]), x),
-            "glsl": _on("glsl", wb.jit(lambda x: [ours(x)]), x),
+            **{b: _on(b, wb.jit(lambda x: [ours(x)]), x) for b in ("llvm", "glsl")},
         },
         rounds=5,
     )
@@ -160,26 +167,33 @@ def _fourth(workload: Workload, x: Any) -> dict[str, float]:
 
 def fourth() -> Iterator[str]:
     times = {name: _fourth(workload, points(1 << 20)) for name, workload in FORMULAS.items()}
-    yield from _rows("fourth derivative, 2^20 points", times, [("glsl", "JAX")])
+    yield from _rows("fourth derivative, 2^20 points", times, [("llvm", "JAX"), ("glsl", "JAX")])
+
+
+def scan() -> Iterator[str]:
+    ours, theirs = oscillator_gradient(wb, wb, wb.scan), oscillator_gradient(jax, jnp, jax.lax.scan)
+    contenders = {"JAX": _on("cpu", theirs, *oscillator())}
+    contenders |= {backend: _on(backend, ours, *oscillator()) for backend in _HOST_BACKENDS}
+    times = {"": checked_race(contenders, rounds=5)}
+    yield from _rows("gradient through a 10,000-step `scan`", times, _HOST_PAIRS)
 
 
 def training() -> Iterator[str]:
     contenders = {
         "JAX": _on("cpu", training_step(jax, jnp), *network()),
-        "cpu": _on("cpu", training_step(wb, wb), *network()),
+        **{b: _on(b, training_step(wb, wb), *network()) for b in _HOST_BACKENDS},
     }
     # OpenBLAS's threads spin for a tenth of a second after each call.
-    yield from _rows(
-        "MLP training step", {"": checked_race(contenders, rest=0.3)}, [("cpu", "JAX")]
-    )
+    yield from _rows("MLP training step", {"": checked_race(contenders, rest=0.3)}, _HOST_PAIRS)
 
 
 def cholesky() -> Iterator[str]:
     ours = cholesky_and_solve(wb, wb, wb.linalg.solve_triangular)
     theirs = cholesky_and_solve(jax, jnp, jax.scipy.linalg.solve_triangular)
-    contenders = {"JAX": _on("cpu", theirs, *covariance()), "cpu": _on("cpu", ours, *covariance())}
+    contenders = {"JAX": _on("cpu", theirs, *covariance())}
+    contenders |= {backend: _on(backend, ours, *covariance()) for backend in _HOST_BACKENDS}
     times = {"": checked_race(contenders, rest=0.3)}
-    yield from _rows("500 x 500 Cholesky and solve, with gradient", times, [("cpu", "JAX")])
+    yield from _rows("500 x 500 Cholesky and solve, with gradient", times, _HOST_PAIRS)
 
 
 def _import_seconds(module: str) -> float:
@@ -270,7 +284,7 @@ def scaling() -> Iterator[str]:
         def first_call(length: int, backend: str = backend) -> Callable[[], Any]:
             return _on(backend, wb.jit(_chain(length)), points(1024))
 
-        first_call(1000)()  # compiles the few shaders that both lengths share
+        first_call(1000)()  # compiles the few kernels that both lengths share
         growth = (
             _first_seconds(partial(first_call, 10_000)) / _first_seconds(partial(first_call, 1000)),
             _peak_bytes(first_call(10_000)) / _peak_bytes(first_call(1000)),
@@ -298,7 +312,9 @@ def _hardware() -> str:
     lines = info.read_text().splitlines() if info.exists() else []
     model = next((line.partition(": ")[2] for line in lines if "model name" in line), "")
     gl = context.current().info
-    peers = ", ".join(f"{name} {version(name)}" for name in ("numpy", "jax", "torch", "autograd"))
+    peers = ", ".join(
+        f"{name} {version(name)}" for name in ("numpy", "llvmlite", "jax", "torch", "autograd")
+    )
     return (
         f"{model or platform.processor()}, {os.cpu_count()} cores; {gl['GL_RENDERER']}, "
         f"OpenGL {gl['GL_VERSION']}; Python {platform.python_version()}, {peers}."
@@ -308,7 +324,7 @@ def _hardware() -> str:
 def main() -> None:
     sections = {
         f.__name__: f
-        for f in (warm, cold, eager, fourth, training, cholesky, imports, kernels, scaling)
+        for f in (warm, cold, eager, fourth, scan, training, cholesky, imports, kernels, scaling)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}")
@@ -317,7 +333,8 @@ def main() -> None:
         parser.error(f"there is no section named {unknown.pop()}")
     os.environ.update(MESA_SHADER_CACHE_DISABLE="true", __GL_SHADER_DISK_CACHE="0")
     print(_hardware(), end="\n\n")
-    print(f"| work | ours / peer | ms | {' | '.join(FORMULAS)} |\n{'|---' * (3 + len(FORMULAS))}|")
+    columns = ["work", "ours / peer", "ms", "mean", *FORMULAS]
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     for name in chosen:
         for row in sections[name]():
             print(row, flush=True)

@@ -49,6 +49,26 @@ def points(count: int) -> Any:
     return np.linspace(-4, 4, count, dtype=np.float32)
 
 
+def oscillator() -> tuple[Any, Any, Any]:
+    """A pendulum's stiffness and damping, its first angle and speed, and 10,000 observed angles."""
+    observed = np.cos(np.arange(10_000, dtype=np.float32) / 500)
+    return np.array([4.0, 0.1], np.float32), np.array([1.0, 0.0], np.float32), observed
+
+
+def oscillator_gradient(library: Any, xp: Any, scan: Any) -> Callable[..., Any]:
+    """The gradient of a fit's squared error, through Euler steps of a damped pendulum, jitted."""
+
+    def loss(parameters: Any, start: Any, observed: Any) -> Any:
+        def step(state: Any, angle: Any) -> tuple[Any, Any]:
+            force = -parameters[0] * xp.sin(state[0]) - parameters[1] * state[1]
+            state = state + 0.001 * xp.stack([state[1], force])
+            return state, (state[0] - angle) ** 2
+
+        return xp.mean(scan(step, start, observed)[1])
+
+    return library.jit(lambda *args: list(library.grad(loss, (0, 1))(*args)))
+
+
 def network() -> tuple[list[Any], Any, Any]:
     """The weights of a 64-256-256-10 MLP, and a batch of 256 inputs with one-hot labels."""
     rng = np.random.default_rng(0)
