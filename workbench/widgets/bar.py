@@ -28,7 +28,7 @@ class FormulaBar(View):
     _css = styles("editor.css", "bar.css")
     watches = frozenset(
         {"formula", "graph", "span", "blamed", "verdict", "typo", "history"}
-        | {"backend", "float32_backend", "dtype", "data"}
+        | {"backend", "float32_backend", "dtype"}
     )
 
     shown: Any = traitlets.Dict().tag(sync=True)
@@ -51,7 +51,7 @@ class FormulaBar(View):
             },
             "typo": state.typo and _fault(state.formula, *state.typo),
             "is_glsl": f.is_glsl,
-            "facts": _facts(state),
+            "float32_backend": state.float32_backend,
             "verdict": state.verdict._asdict(),
             "backend": state.backend,
             # All of them: choosing one that cannot run here says what to install.
@@ -94,20 +94,6 @@ def _fault(text: str, start: int, end: int) -> dict[str, Any]:
     """A typo's line, and what stands before it and in it there."""
     before, inside = text[:start].rpartition("\n")[2], text[start:end].partition("\n")[0]
     return {"line": line_at(text, start), "before": before, "text": inside or " "}
-
-
-def _facts(state: State) -> list[dict[str, Any]]:
-    """What is out of the ordinary on this bench, each with the settings that end it."""
-    facts: list[dict[str, Any]] = []
-    if state.dtype != "float32":
-        says = f"{state.dtype} is computed and compared on cpu, so each move waits for the kernel."
-        offer = f"Back to float32 on {state.float32_backend}"
-        facts.append({"says": says, "offer": offer, "settings": {"dtype": "float32"}})
-    if state.data is not None:
-        facts.append(
-            {"says": state.data.summary, "offer": "Remove data", "settings": {"data": None}}
-        )
-    return facts
 
 
 def slider_rows(state: State) -> list[dict[str, Any]]:

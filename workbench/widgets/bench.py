@@ -9,6 +9,7 @@ from typing import Any, cast
 import traitlets
 from matplotlib.figure import Figure
 
+from workbench.views.fitting import FitResult
 from workbench.views.function import Source
 from workbench.views.shader.kernel_edits import edited_ops
 from workbench.widgets.assets import script, styles
@@ -17,6 +18,7 @@ from workbench.widgets.base import StateWidget, View
 from workbench.widgets.code import python_code
 from workbench.widgets.comparison import CompareView
 from workbench.widgets.compose import Composer
+from workbench.widgets.fit import FitView
 from workbench.widgets.graph import GraphView
 from workbench.widgets.plot import PlotView
 from workbench.widgets.shader import ShaderView
@@ -27,6 +29,7 @@ from workbench.widgets.surface import SurfaceView
 _CONTROLS: dict[str, Callable[..., View]] = {
     "Formula": FormulaBar,
     "Sliders": Sliders,
+    "Fit": FitView,
     "Compose": Composer,
 }
 _TABS: dict[str, Callable[..., View]] = {
@@ -56,7 +59,15 @@ class Workbench(StateWidget):
 
     _esm = script("bench.js")
     _css = styles(
-        *("bench.css", "editor.css", "bar.css", "sliders.css", "compose.css", "plot.css"),
+        *(
+            "bench.css",
+            "editor.css",
+            "bar.css",
+            "sliders.css",
+            "fit.css",
+            "compose.css",
+            "plot.css",
+        ),
         *("inspector.css", "graph.css", "shader.css", "comparison.css", "surface.css"),
     )
 
@@ -105,6 +116,15 @@ class Workbench(StateWidget):
         ['sine.html']
         """
         cast(PlotView, self.views["Plot"]).save_html(path)
+
+    def fit(self) -> FitResult:
+        """Move the sliders to the least-squares fit of `data`, as one step to undo.
+
+        >>> w = wb.Workbench("a x + b", data=([0, 1, 2], [1.0, 3.1, 4.9]))
+        >>> round(w.fit().standard_errors["a"], 4), round(w.parameters["a"], 4)
+        (0.0866, 1.95)
+        """
+        return cast(FitView, self.parts["Fit"]).fit()
 
     def code(self) -> str:
         """The Python that rebuilds this bench.

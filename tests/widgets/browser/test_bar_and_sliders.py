@@ -26,26 +26,15 @@ FRAMES = """async (root, count) => {
 }"""
 
 
-@pytest.fixture
-def narrow(lab):
-    size = lab.page.viewport_size
-    lab.page.set_viewport_size({**size, "width": 800})
-    yield lab
-    lab.page.set_viewport_size(size)
-
-
-@pytest.fixture(params=["Light", "Dark"])
-def themed(narrow, request):
-    narrow.theme(request.param)
-    return narrow
-
-
 def is_still(root):
     return len({value for value, _ in root.evaluate(FRAMES, 6)}) == 1
 
 
-def test_typing_examples_numbers_and_dtypes(themed):
-    lab, b = themed, Bench(themed, "'a sin(x)', parameters={'a': 2.14}, ranges={'a': (2, 3)}")
+def test_typing_examples_numbers_and_dtypes(narrow_lab):
+    lab, b = (
+        narrow_lab,
+        Bench(narrow_lab, "'a sin(x)', parameters={'a': 2.14}, ranges={'a': (2, 3)}"),
+    )
     b.formula.press("Home")
     for end, key in enumerate("c + ", 1):
         b.formula.press_sequentially(key)
@@ -90,15 +79,15 @@ def test_typing_examples_numbers_and_dtypes(themed):
     expect(b.field("Backend")).to_have_value("exact")
 
 
-def test_the_formula_is_readable_beside_the_file_browser(narrow):
-    b = Bench(narrow)
+def test_the_formula_is_readable_beside_the_file_browser(narrow_lab):
+    b = Bench(narrow_lab)
     b.out.locator(".wb-bench").evaluate("bench => bench.style.width = '360px'")
     b.formula.fill("a sin(x^2) exp(-x^2/8) + b cos(3x)")
     assert b.formula.evaluate("field => field.scrollWidth <= field.clientWidth")
 
 
-def test_a_slider_plays_and_stops(themed):
-    lab, b = themed, Bench(themed, "'a sin(x) + b'")
+def test_a_slider_plays_and_stops(narrow_lab):
+    lab, b = narrow_lab, Bench(narrow_lab, "'a sin(x) + b'")
     expect(b.plot).to_have_attribute("data-can-preview", "true")
     b.button("Play a").click()
     expect(b.button("Pause a")).to_be_visible()

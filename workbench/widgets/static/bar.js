@@ -44,12 +44,14 @@ function render({ model, el }) {
   const notes = h("div", { class: "wb-note wb-readings", role: "note" });
   const verdict = h("div", { class: "wb-note wb-row wb-verdict", role: "status" });
 
-  const facts = h("div", { class: "wb-facts wb-muted" });
+  const onCpu = h("span", { class: "wb-muted", role: "note" });
+  const back = button("", () => wheel.set({ dtype: "float32" }));
+  const dtype = h("div", { class: "wb-row wb-dtype" }, onCpu, back);
 
   const tools = h("div", { class: "wb-row wb-bar-tools" }, undo, redo, backend);
   // Errors stand beside the typeset formula, so that the plot does not jump as one types.
   const under = h("div", { class: "wb-under" }, math, view.status);
-  view.root.append(h("div", { class: "wb-bar-top" }, field.element, tools, under), notes, verdict, facts);
+  view.root.append(h("div", { class: "wb-bar-top" }, field.element, tools, under), notes, dtype, verdict);
   view.root.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
     if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key)) return;
@@ -91,12 +93,9 @@ function render({ model, el }) {
     notes.hidden = !shown.is_current || !shown.notes.length;
     notes.textContent = shown.notes.join("\n");
 
-    const fact = ({ says, offer, settings }) =>
-      h("div", { class: "wb-row" }, h("span", { role: "note" }, says), button(offer, () => wheel.set(settings)));
-    if (facts.dataset.shown !== JSON.stringify(shown.facts)) {
-      facts.dataset.shown = JSON.stringify(shown.facts);
-      facts.replaceChildren(...shown.facts.map(fact));
-    }
+    dtype.hidden = shown.dtype === "float32";
+    onCpu.textContent = `${shown.dtype} is computed and compared on cpu, so each move waits for the kernel.`;
+    back.textContent = `Back to float32 on ${shown.float32_backend}`;
 
     const { reason, rewrite } = shown.verdict;
     verdict.hidden = !reason;
