@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workbench.core.formula_error import FormulaError, brief
 from workbench.core.origin import Span
-from workbench.formulas.function import Formula, keeping_parameters
+from workbench.formulas.function import Formula, keeping_parameters, shader_of, shader_result
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.parse.spellings import SYMBOLS
 from workbench.formulas.render import printer
@@ -155,8 +155,18 @@ def split_results(formula: Formula) -> tuple[Formula, ...]:
     """
     if formula.result_count == 1:
         return (formula,)
+    if shader := shader_of(formula):
+        return tuple(shader_result(shader, index) for index in shader.results)
     texts = (extract(formula, result.span) for result in parse(formula.text).results)
     return tuple(keeping_parameters(text, formula.parameters) for text in texts)
+
+
+def editable(formula: str | Formula) -> Program:
+    """The formula's syntax trees. GLSL has none."""
+    read = formula if isinstance(formula, Formula) else Formula(formula)
+    if read.is_glsl:
+        raise FormulaError("GLSL cannot be edited part by part.", suggestion="Change its text.")
+    return parse(read.text)
 
 
 def _reading(text: str, wanted: Program) -> Program | None:
@@ -172,7 +182,7 @@ class _EditTarget:
 
     def __init__(self, formula: str | Formula, span: Place, innermost: bool = False) -> None:
         self.text = formula.text if isinstance(formula, Formula) else formula
-        self.program = parse(self.text)
+        self.program = editable(formula)
         self.span = span[-2], span[-1]
         if isinstance(span, Span) and span.text != self.text:
             raise self.error("This span belongs to another formula.")

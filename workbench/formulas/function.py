@@ -1,5 +1,7 @@
 """A formula as a Python function."""
 
+from __future__ import annotations
+
 import dataclasses
 import difflib
 import html
@@ -7,16 +9,23 @@ import inspect
 import keyword
 import numbers
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.core import registry
+from workbench.core.formula_error import FormulaError
 from workbench.core.state import restores_state
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.formulas.calculus.derivative import derivative_text, has_derivatives, worked_out
 from workbench.formulas.evaluate import CompiledFormula
+from workbench.formulas.parse.idioms import defines_glsl
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.render.typeset import Typeset
+from workbench.formulas.syntax import Program
 from workbench.importers.ownership import imported_if_foreign
+
+if TYPE_CHECKING:
+    from workbench.formulas.shaders import ShaderReading
+    from workbench.importers.glsl.function import ShaderFunction
 
 
 class _OfInstances(property):
@@ -36,14 +45,20 @@ class Formula(Typeset):
     Tensor([ 4., 13.], dtype=float32)
     """
 
-    __slots__ = ("__weakref__", "_compiled", "_program", "_text")
+    __slots__ = ("__weakref__", "_compiled", "_notes", "_program", "_shader", "_text")
 
-    def __init__(self, text: str) -> None:
-        self._program = parse(text)
-        self._text = text
+    def __init__(self, text: str | ShaderFunction) -> None:
         self._compiled: tuple[int, CompiledFormula] | None = None
-        if has_derivatives(self._program):
-            self._compile()  # one that has no formula is an error of the text
+        self._notes: tuple[str, ...] | None = None
+        self._shader: ShaderReading | None = None
+        if isinstance(text, str) and (program := _as_formula(text)):
+            self._program, self._text = program, text
+            if has_derivatives(program):
+                self._compile()  # one that has no formula is an error of the text
+        else:
+            self._shader = _shader_reading(text)
+            self._program = Program((), self._shader.variables, tuple(self._shader.defaults))
+            self._text = self._shader.function.text
 
     @property
     def text(self) -> str:
@@ -57,8 +72,23 @@ class Formula(Typeset):
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        """All other names, in alphabetical order. Each is 1.0 unless it is given."""
+        """All other names, in alphabetical order."""
         return self._program.parameters
+
+    @property
+    def defaults(self) -> dict[str, float]:
+        """What each parameter is unless it is given: 1.0, or a GLSL uniform's initial value."""
+        return dict(self._shader.defaults) if self._shader else dict.fromkeys(self.parameters, 1.0)
+
+    @property
+    def is_glsl(self) -> bool:
+        """Whether it was read as GLSL. It is then not typeset, edited or written as a derivative.
+
+        >>> f = wb.formula("uniform float r = 2.0; float ball(vec3 p) { return length(p) - r; }")
+        >>> f.is_glsl, f.variables, f.defaults
+        (True, ('x', 'y', 'z'), {'r': 2.0})
+        """
+        return self._shader is not None
 
     @property
     def result_count(self) -> int:
@@ -68,7 +98,7 @@ class Formula(Typeset):
         >>> curve.result_count, curve([0.0, 1.0, 2.0]).shape
         (2, (3, 2))
         """
-        return len(self._program.results)
+        return len((self._shader or self._program).results)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -77,7 +107,13 @@ class Formula(Typeset):
         >>> wb.formula("x E**x").notes
         ("E is read as a parameter. For Euler's number, write e.",)
         """
-        return self._program.notes
+        if self._notes is None:
+            self._notes = self._program.notes
+            if not (self._notes or self._shader) and defines_glsl(self._text):
+                from workbench.formulas.shaders import difference_notes
+
+                self._notes = difference_notes(self._compile().program, self._text)
+        return self._notes
 
     @restores_state
     def __call__(self, /, *variables: TensorLike, **parameters: TensorLike) -> Tensor:
@@ -98,7 +134,7 @@ class Formula(Typeset):
             arguments[name] = value
         if missing := [name for name in names if name not in arguments]:
             raise TypeError(f"The formula needs a value for {', '.join(missing)}.")
-        return self._compile().run(arguments)
+        return (self._shader or self._compile()).run(arguments)
 
     def _compile(self) -> CompiledFormula:
         epoch = registry.epoch()
@@ -107,7 +143,7 @@ class Formula(Typeset):
             self._compiled = epoch, CompiledFormula(program, self._text)
         return self._compiled[1]
 
-    def derivative(self, order: int = 1, variable: str | None = None) -> "Formula":
+    def derivative(self, order: int = 1, variable: str | None = None) -> Formula:
         """The derivative as a formula, with the same variables and parameters.
 
         `variable` names a variable or a parameter, and is the first variable if it is left out.
@@ -125,6 +161,11 @@ class Formula(Typeset):
             raise ValueError(f"The formula has no {variable!r}. It has {', '.join(names)}.")
         if order == 0:
             return self
+        if self._shader:
+            raise FormulaError(
+                "The derivative of GLSL is not written as a formula.",
+                suggestion="wb.export_glsl writes it as GLSL, and wb.grad gives its values.",
+            )
         text = derivative_text(self._program, variable or names[0], int(order))
         return keeping_parameters(text, self.parameters)
 
@@ -140,8 +181,8 @@ class Formula(Typeset):
         reserved = any(map(keyword.iskeyword, self.variables))
         kind = make.POSITIONAL_ONLY if reserved else make.POSITIONAL_OR_KEYWORD
         entries = [make(name, kind) for name in self.variables]
-        named = [name for name in self.parameters if not keyword.iskeyword(name)]
-        entries += [make(name, make.KEYWORD_ONLY, default=1.0) for name in named]
+        named = {name: x for name, x in self.defaults.items() if not keyword.iskeyword(name)}
+        entries += [make(name, make.KEYWORD_ONLY, default=x) for name, x in named.items()]
         if len(named) < len(self.parameters):  # lambda can only be passed as **{"lambda": 2}
             rest = "others"
             while rest in (*self.variables, *named):
@@ -150,19 +191,22 @@ class Formula(Typeset):
         return inspect.Signature(entries)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Formula):
-            return False
-        return (other._text, other.parameters) == (self._text, self.parameters)
+        return isinstance(other, Formula) and other.__reduce__() == self.__reduce__()
 
     def __hash__(self) -> int:
         return hash(self._text)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._shader:
+            return Formula, (self._shader.function,), {"result": self._shader.chosen}
         return Formula, (self._text,), {"parameters": self.parameters}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._program = dataclasses.replace(self._program, parameters=state["parameters"])
-        self._compiled = None
+        if self._shader:
+            self._shader = _shader_reading(self._shader.function, state["result"])
+        else:
+            self._program = dataclasses.replace(self._program, parameters=state["parameters"])
+            self._compiled = None
 
     def __str__(self) -> str:
         return self._text
@@ -172,15 +216,39 @@ class Formula(Typeset):
 
     def _repr_html_(self) -> str | None:
         # A notebook prefers HTML to LaTeX, and typesets the mathematics in it, but not in code.
+        if self._shader:
+            return f"<pre>{html.escape(self._text)}</pre>"
         if not self.notes:
             return None
         notes = "".join(f"<p><code>{html.escape(note)}</code></p>" for note in self.notes)
-        return f"<p>{html.escape(self._repr_latex_())}</p>{notes}"
+        return f"<p>{html.escape(str(self._repr_latex_()))}</p>{notes}"
 
 
-def formula(text: str | Formula) -> Formula:
+def _as_formula(text: str) -> Program | None:
+    """None for GLSL that is no formula. Text that is both is a formula."""
+    try:
+        return parse(text)
+    except FormulaError:
+        if defines_glsl(text):
+            return None
+        raise
+
+
+def _shader_reading(source: str | ShaderFunction, chosen: int | None = None) -> ShaderReading:
+    from workbench.formulas.shaders import ShaderReading  # the GLSL reader loads on first use
+
+    return ShaderReading(source, chosen)
+
+
+def shader_of(f: object) -> ShaderReading | None:
+    """For a formula that was read as GLSL: its function, and the names of its scalars."""
+    return f._shader if isinstance(f, Formula) else None
+
+
+def formula(text: str | Formula | ShaderFunction) -> Formula:
     """Read a formula as people type or paste it: Python, JavaScript, GLSL, Unicode or LaTeX.
 
+    It also takes what `wb.from_glsl` gives.
     Text that is wrong or ambiguous raises `FormulaError`. It is never passed to `eval`.
 
     >>> f = wb.formula("a sin(2x) + x^2")
@@ -196,6 +264,13 @@ def keeping_parameters(text: str, parameters: tuple[str, ...]) -> Formula:
     """A formula made from another, which takes that one's parameters even if it uses fewer."""
     result = Formula(text)
     result.__setstate__({"parameters": parameters})
+    return result
+
+
+def shader_result(shader: ShaderReading, index: int) -> Formula:
+    """One of the results of a GLSL function, as a formula."""
+    result = Formula(shader.function)
+    result.__setstate__({"result": index})
     return result
 
 
@@ -224,4 +299,4 @@ def reading_notes(f: str | Callable[..., Any]) -> tuple[str, ...]:
 def with_parameters(f: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
     """The keywords, with a formula's missing parameters filled in, so that all become inputs."""
     inner = inspect.unwrap(f)
-    return dict.fromkeys(inner.parameters, 1.0) | given if isinstance(inner, Formula) else given
+    return inner.defaults | given if isinstance(inner, Formula) else given

@@ -30,7 +30,7 @@ def variables_and_parameters(
     (('x', 'y'), {'radius': 2.0})
     """
     if isinstance(function, Formula):
-        return function.variables, dict.fromkeys(function.parameters, 1.0)
+        return function.variables, function.defaults
     if isinstance(function, np.ufunc):
         return ("x", "y", "z")[: function.nin], {}
     try:

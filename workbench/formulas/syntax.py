@@ -146,6 +146,10 @@ def default_variables(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(v for v in "xyz" if v in free) or (("t",) if "t" in free else ("x",))
 
 
+def alphabetical(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(names, key=lambda name: (name.casefold(), name)))
+
+
 def literal(term: Term) -> float | None:
     """The value of a number or a negated number, and None for anything else."""
     if term.kind == "neg" and term.children[0].kind == "number":

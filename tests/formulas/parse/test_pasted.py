@@ -320,7 +320,7 @@ REFUSED = {
     "Zeta[2, x]": "comma",
     "Piecewise(x, 1)": "pairs",
     "(* x 2)": "before it",
-    "int f(float x) { return x; }": "not an int",
+    "int f(float x) { return x; }": "must be int",
     "function y = f(x)\n y = x;\n u = 2*y;\nend": "must set the result",
     "=$A$1*2": "dollar",
     "=ROUND(x,2)": "1 argument",
@@ -418,5 +418,5 @@ def test_spliced_pastes_raise_only_formula_errors():
         read += 1
         results = (f.result_count,) if f.result_count > 1 else ()
         assert f(*[[0.5, 2.0]] * len(f.variables)).shape == (2, *results), text
-        assert f.mathml() and f.latex() and repr(f)
+        assert (f.is_glsl or (f.mathml() and f.latex())) and repr(f)
     assert read > 500

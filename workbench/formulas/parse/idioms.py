@@ -11,6 +11,9 @@ _C_LIKE = re.compile(
     r"\b(?:float|double|int|const|let|var|auto)[ \t]+\w+[ \t]*[=(]"
     r"|\bfunction\b[^{}]*\)\s*\{|=>\s*\{|\bstd::|\bMath\.|\bM_PI\b|\((?:float|double|int)\)"
 )
+_GLSL_DEFINITION = re.compile(
+    r"\b(?:void|float|u?int|bool|[biu]?vec[234]|mat[234](?:x[234])?)\s+\w+\s*\(|\bstruct\s+\w+\s*\{"
+)
 _CASTS = [["(", type, "("] for type in ("float", "double", "int")]
 _VALUES = ("WORD", "WHOLE", "KNOWN", "NUMBER", "CONSTANT")
 
@@ -18,6 +21,11 @@ _VALUES = ("WORD", "WHOLE", "KNOWN", "NUMBER", "CONSTANT")
 def is_c_like(text: str) -> bool:
     """Whether the text has a mark of C, C++, GLSL or JavaScript."""
     return bool(_C_LIKE.search(text))
+
+
+def defines_glsl(text: str) -> bool:
+    """Whether the text defines a function as GLSL does."""
+    return "{" in text and bool(_GLSL_DEFINITION.search(text))
 
 
 def respelt(tokens: list[Token]) -> list[Token]:

@@ -21,6 +21,7 @@ from workbench.formulas.syntax import (
     Statement,
     Term,
     Token,
+    alphabetical,
     default_variables,
     names_in,
     postorder,
@@ -150,8 +151,8 @@ def _program(statements: list[Statement], source: FormulaTokens) -> Program:
         if name in defined and name not in variables:
             raise term.error(f"{brief(name)} is used before it is defined.", "Define it first.")
     checks.check_derivatives(statements, variables)
-    parameters = sorted(free.keys() - set(variables), key=lambda name: (name.casefold(), name))
-    return Program(tuple(statements), variables, tuple(parameters), bool(head))
+    parameters = alphabetical(free.keys() - set(variables))
+    return Program(tuple(statements), variables, parameters, bool(head))
 
 
 def _leading_minus(statements: list[Statement], source: FormulaTokens, text: str) -> list[str]:

@@ -33,7 +33,7 @@ class _Fragment(NamedTuple):
 
 
 class Typeset:
-    """The ways to show a formula as mathematics."""
+    """The ways to show a formula as mathematics. GLSL has no statements, and gives empty text."""
 
     __slots__ = ()
     _program: Program
@@ -46,9 +46,9 @@ class Typeset:
         """LaTeX for math mode, without dollar signs."""
         return Typesetter(LaTeX()).program(self._program)
 
-    def _repr_latex_(self) -> str:
+    def _repr_latex_(self) -> str | None:
         # JupyterLab strips MathML from untrusted output, and GitHub draws only LaTeX.
-        return f"$\\displaystyle {self.latex()}$"
+        return f"$\\displaystyle {self.latex()}$" if self._program.statements else None
 
 
 class Typesetter:
@@ -65,7 +65,7 @@ class Typesetter:
                 left = self.to.name("f") + self.to.fence("round", names)
             right = self.side(statement.value)
             lines.append(left + self.to.operator("==") + right if left else right)
-        return self.to.lines(lines)
+        return self.to.lines(lines) if lines else ""
 
     def side(self, term: Term) -> str:
         """The markup of one side of an equation."""
