@@ -44,7 +44,58 @@ def imported(x):
     return wb.where(x > 0.5, wb.apply("Unmask", x**2), x)
 
 
-FUNCTIONS = [*FORMULAS, integers, imported, torus]
+def newton(x, y):
+    """A loop of no fixed length, whose result goes through more work."""
+    _, root = wb.while_loop(
+        lambda both: (both[0] < 20 * y + 6) & (both[1] > 0),
+        lambda both: (both[0] + 1, 0.5 * (both[1] + (x + y) / both[1])),
+        (0, 1.0),
+    )
+    return root * x
+
+
+def nested_loops(x, y):
+    """The state starts at 0, where its length has no gradient, and both loops are kept."""
+
+    def outer(i, z):
+        count = wb.while_loop(lambda s: s < 3, lambda s: s + 1 + x / 10, y / 100)
+        return 0.3 * wb.sqrt(wb.sum(z * z)) + wb.stack([x, y * count]) / (1 + i % 2)
+
+    return wb.sum(wb.fori_loop(0, 400, outer, wb.zeros(2)))
+
+
+def long_scan(x):
+    table = np.linspace(0, 1, 50, dtype=np.float32)
+
+    def step(y, entry):
+        for _ in range(30):
+            y = 0.9 * y + entry * x / 10
+        return y, None
+
+    return wb.scan(step, x, table, reverse=True)[0]
+
+
+def meanings_that_differ(x, y, z, a=1.5):
+    """Where GLSL's built-in function of the same name would give something else."""
+    base, zero, half = x - 2, wb.floor(y), wb.floor(9 * z) + 0.5
+    powers = base ** (2 * a) + base ** (4 * a) + base**6 + base**-5 + zero ** (a - 1.5)
+    rounded = x * (wb.round(half) + wb.round(-half) ** 2 + wb.remainder(-7 * y, a))
+    crossed = wb.clip(x, y, z) + wb.tanh(400 * x) + wb.softplus(400 * y) / 400
+    return powers + rounded + crossed + z * wb.atan2(zero, zero)
+
+
+def masks(x, y, z):
+    """NaN and infinity on the sides that are not taken."""
+    p = wb.stack([x, y, z])
+    inside = wb.linalg.vector_norm(p - wb.clip(p, 0.2, 0.8))
+    roots = wb.sum(wb.where(p > 0.5, wb.sqrt(p - 0.5), wb.log(0.5 - p) * (0.5 - p)))
+    return inside + roots + wb.sqrt(wb.sum(wb.maximum(p - 0.7, 0) ** 2)) + wb.maximum(x, x)
+
+
+FUNCTIONS = [
+    *FORMULAS,
+    *(integers, imported, torus, newton, nested_loops, long_scan, meanings_that_differ, masks),
+]
 
 _SHADERTOY = "precision highp float;\nuniform vec3 iResolution;\nuniform float iTime;\n"
 

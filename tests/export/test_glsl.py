@@ -1,9 +1,7 @@
 """Exported GLSL is valid, whatever the names. test_webgl.py runs it."""
 
-import os
 import re
-import shutil
-import subprocess
+import warnings
 
 import numpy as np
 import pytest
@@ -15,20 +13,7 @@ from workbench.formulas import as_function
 from workbench.formulas.signature import variables_and_parameters
 
 TARGETS = ["glsl330", "webgl2", "shadertoy"]
-
-
-@pytest.fixture
-def validate(tmp_path):
-    if shutil.which("glslangValidator") is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("glslangValidator is not on PATH.")
-
-    def run(source):
-        (tmp_path / "pasted.frag").write_text(source, encoding="ascii")
-        command = ["glslangValidator", "-l", "pasted.frag"]
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert result.returncode == 0, result.stdout
-
-    return run
+SEVERAL_RESULTS = [lambda t: (t, t * t, 1.0), lambda x, y: wb.stack([x, y, x * y])]
 
 
 def signatures(text):
@@ -46,7 +31,11 @@ def test_the_cases_cover_every_elementwise_op():
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_all_the_cases_are_valid_pasted_into_one_shader(validate, target):
-    texts = [wb.export_glsl(f, target, name=f"f{n}") for n, f in enumerate(FUNCTIONS)]
+    texts = [
+        wb.export_glsl(f, target, name=f"f{n}_{compact}", compact=compact)
+        for n, f in enumerate(FUNCTIONS)
+        for compact in (False, True)
+    ]
     validate(whole_shader(target, "".join(texts)))
 
 
@@ -61,19 +50,22 @@ def test_a_newer_glsl_keeps_precise(validate):
     validate(whole_shader("glsl330", text).replace("#version 330", "#version 430"))
 
 
-@pytest.mark.parametrize("f", ["2", "a x", "x + y", "x + y + z"])
-def test_each_kind_of_picture_is_valid(validate, f):
-    validate(whole_shader("shadertoy", wb.export_glsl(f, "shadertoy")))
+@pytest.mark.parametrize("f", ["2", "a x", "x + y", "x + y + z", *SEVERAL_RESULTS])
+@pytest.mark.parametrize("compact", [False, True])
+def test_each_kind_of_picture_is_valid(validate, f, compact):
+    validate(whole_shader("shadertoy", wb.export_glsl(f, "shadertoy", compact=compact)))
 
 
 def test_variables_come_first_and_set_the_type_of_the_gradient():
     assert signatures(wb.export_glsl("b x + a")) == [
         "float f(float x, float a, float b)",
         "float f_grad(float x, float a, float b)",
+        "float f_value_and_grad(float x, float a, float b, out float grad)",
     ]
     assert signatures(wb.export_glsl(lambda u, v, r=2, label="": u * v * r, name="g")) == [
         "float g(float u, float v, float r)",
         "vec2 g_grad(float u, float v, float r)",
+        "float g_value_and_grad(float u, float v, float r, out vec2 grad)",
     ]
     assert signatures(wb.export_glsl(np.hypot))[1] == "vec2 f_grad(float x, float y)"
 
@@ -87,11 +79,12 @@ def test_a_loop_count_is_part_of_the_function():
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", ["f", "float", "sin", "t0", "x", "mainImage", "θ f", "", "gl_a"])
-def test_awkward_names_give_valid_glsl(validate, target, name):
+@pytest.mark.parametrize("compact", [False, True])
+def test_awkward_names_give_valid_glsl(validate, target, name, compact):
     def awkward(x, θ, int=1.0, f=1.0, f_grad=1.0, t0=1.0, wb_sin=1.0, 角=1.0, a__b=1.0, iTime=1.0):
         return wb.sin(x * θ) * int * f * f_grad * t0 * wb_sin * 角 * a__b * iTime
 
-    text = wb.export_glsl(awkward, target, name=name)
+    text = wb.export_glsl(awkward, target, name=name, compact=compact)
     assert signatures(text)[0].count("float ") == 11
     validate(whole_shader(target, text))
 
@@ -115,7 +108,13 @@ def test_a_users_text_stays_in_comments(validate):
     [
         ("x", {"target": "hlsl"}, ValueError, "glsl330, webgl2, shadertoy"),
         (lambda a, b, c, d: a, {}, ValueError, "1 to 3 variables, but this one has 4"),
-        (lambda x: x * wb.ones(3), {}, wb.ShapeError, "one number"),
+        (lambda x: x * wb.ones(5), {}, wb.ShapeError, "one number, or a vector of up to 4"),
+        (lambda p: p[0], {"shapes": {"q": 3}}, ValueError, "names 'q', but .* arguments are p"),
+        (lambda p: p[0], {"shapes": {"p": 7}}, wb.ShapeError, "sides of 2 to 4"),
+        (lambda p: p[0], {"shapes": 3}, TypeError, "by name"),
+        (lambda p: p[0], {"shapes": {"p": "vec3"}}, TypeError, "by name"),
+        (lambda x, b=(1, 2): x, {"shapes": {"b": 3}}, wb.ShapeError, "default of b"),
+        (lambda p: p[0], {}, IndexError, 'shapes={"p": 3}'),
         (lambda x: x if x > 0 else -x, {}, wb.TracerError, "wb.where"),
         (lambda x: wb.sort(wb.stack([x, -x]))[0], {}, ValueError, "Sort.* cannot be exported"),
         (lambda x: wb.sum(x * wb.ones(10**4)), {}, wb.LimitError, "4,096"),
@@ -134,3 +133,32 @@ def test_a_snippets_own_precise_is_left_out_of_webgl():
     )
     assert "precise" not in wb.export_glsl(twice, "webgl2")
     assert "precise float y" in wb.export_glsl(twice, "glsl330")
+
+
+def test_vectors_and_matrices_keep_their_types(validate):
+    def turned(p, turn=((1, 2, 3), (4, 5, 6)), shift=0.5):
+        return wb.sum(wb.asarray(turn) @ p + shift)
+
+    text = wb.export_glsl(turned, "shadertoy", shapes={"p": 3, "turn": (2, 3), "shift": 2})
+    assert signatures(text)[1] == "vec3 f_grad(vec3 p, mat3x2 turn, vec2 shift)"
+    assert "mat3x2(1.0, 4.0, 2.0, 5.0, 3.0, 6.0)" in text
+    validate(whole_shader("shadertoy", text))
+
+
+def test_several_results_are_a_vector_with_a_column_for_each_variable():
+    path, sheet = (signatures(wb.export_glsl(f))[:2] for f in SEVERAL_RESULTS)
+    assert path == ["vec3 f(float t)", "vec3 f_grad(float t)"]
+    assert sheet == ["vec3 f(float x, float y)", "mat2x3 f_grad(float x, float y)"]
+
+
+@pytest.mark.parametrize("reduce", [wb.sum, wb.max, wb.mean, wb.linalg.vector_norm, np.linalg.norm])
+def test_a_reduction_over_a_float_gets_a_warning(reduce):
+    def shape(p):
+        return reduce(p * p) - 1
+
+    with pytest.warns(UserWarning, match='p is exported as a float.*shapes={"p": 3}') as caught:
+        wb.export_glsl(shape)
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        wb.export_glsl(shape, shapes={"p": 3})
+        wb.export_glsl(lambda x, y: shape(wb.stack([x, y])))

@@ -38,6 +38,8 @@ _DRAW = """([source, width, height, points]) => {
   gl.getExtension("WEBGL_lose_context").loseContext();
   return Array.from(pixels);
 }"""
+# By `compact`. A driver's own sine need only be within 2^-11, and Chromium's is little better.
+TOLERANCES = {False: 1e-4, True: 1e-3}
 POINTS = np.random.default_rng(0).uniform(0.1, 0.9, (128, 3)).astype(np.float32)
 
 
@@ -47,7 +49,8 @@ def draw(lab, source, width, height, points=None):
 
 
 @pytest.mark.parametrize("source", FUNCTIONS, ids=range(len(FUNCTIONS)))
-def test_webgl_gives_our_values_and_gradients(running_lab, source):
+@pytest.mark.parametrize("compact", [False, True], ids=["accurate", "compact"])
+def test_webgl_gives_our_values_and_gradients(running_lab, source, compact):
     f = as_function(source)
     variables, parameters = variables_and_parameters(f)
     count = len(variables)
@@ -56,7 +59,8 @@ def test_webgl_gives_our_values_and_gradients(running_lab, source):
         "vec3 p = points[int(gl_FragCoord.x)]; "
         f"colour = vec4(f({arguments}), f_grad({arguments}){', 0.0' * (3 - count)});"
     )
-    text = wb.export_glsl(source, "webgl2") + f"uniform vec3 points[{len(POINTS)}];"
+    text = wb.export_glsl(source, "webgl2", compact=compact)
+    text += f"uniform vec3 points[{len(POINTS)}];"
     shader = whole_shader("webgl2", text, statement)
     got = draw(running_lab, shader, len(POINTS), 1, POINTS.ravel().tolist())[0].T
 
@@ -64,7 +68,8 @@ def test_webgl_gives_our_values_and_gradients(running_lab, source):
     value, gradient = wb.vmap(both)(*POINTS.T[:count])
     for theirs, ours in zip(got, map(np.asarray, (value, *gradient)), strict=False):
         assert np.isfinite(ours).all()
-        np.testing.assert_allclose(theirs, ours, rtol=0, atol=1e-4 * np.abs(ours).max())
+        atol = TOLERANCES[compact] * np.abs(ours).max()
+        np.testing.assert_allclose(theirs, ours, rtol=0, atol=atol)
 
 
 def picture(lab, f):

@@ -2,22 +2,27 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from workbench.core import limits, origin
+from workbench.core.control import scan_parts
 from workbench.core.convert import literal
 from workbench.core.devices import Array, get_backend
-from workbench.core.dtypes import INT32
+from workbench.core.dtypes import FLOAT32, INT32
 from workbench.core.graph import CONSTANT, Graph, Node, ancestors, descendants, evaluate_node
-from workbench.core.interpreter import interpret
+from workbench.core.interpreter import InputSpec, input_specs, interpret, make_graph
+from workbench.core.results import RESULT
 from workbench.core.state import Setting
-from workbench.core.tensor import Tensor
+from workbench.core.tensor import Literal, Tensor
 from workbench.core.tracing import run
+from workbench.ops.elementwise.casting import astype
+from workbench.ops.elementwise.logic import less, where
 from workbench.ops.elementwise.piecewise import maximum, minimum
+from workbench.transforms.control.calls import apply_while
 from workbench.transforms.control.opening import has_held_graphs, opened
 
 _FOLDS: dict[str, Callable[[Any, Any], Any]] = {
@@ -25,14 +30,33 @@ _FOLDS: dict[str, Callable[[Any, Any], Any]] = {
     "Prod": operator.mul,
     "Max": maximum,
     "Min": minimum,
+    "Any": operator.or_,
+    "All": operator.and_,
 }
 
 
 def unrolled(graph: Graph, inputs: Sequence[Tensor]) -> Tensor:
     """Run a graph from numbers to one number, with elementwise ops on numbers alone."""
-    if has_held_graphs(graph):
-        graph = opened(graph, None, limits.EXPORTED_LOOP_OPS).graph
-        _refuse_loops(graph)
+    graph = _short_loops_opened(graph)
+    _refuse_loops(graph)
+    return unrolled_arrays(graph, [_array([x], ()) for x in inputs])[0].item()
+
+
+def graph_of_numbers(graph: Graph) -> Graph:
+    """A graph from numbers to the elements of its results, of elementwise ops and loops.
+
+    Each loop that is too long to write out is a While whose graphs are again of that kind.
+    """
+
+    def run_on_numbers(*inputs: Tensor) -> list[Tensor]:
+        results = unrolled_arrays(_short_loops_opened(graph), [_array([x], ()) for x in inputs])
+        return [astype(y, FLOAT32) for y in _flat(results)]
+
+    return make_graph(run_on_numbers, input_specs(graph), "glsl", "export_glsl")
+
+
+def unrolled_arrays(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
+    """Run a graph on arrays of objects, each a tensor of one number."""
     largest = max(math.prod(node.shape) for node in graph.nodes)
     limits.check("The size of an array in an exported function", largest, limits.EXPORTED_ELEMENTS)
     fixed = _fixed_arrays(graph)
@@ -41,21 +65,92 @@ def unrolled(graph: Graph, inputs: Sequence[Tensor]) -> Tensor:
         with origin.restored(node.origin):
             return _array(_elements(node, operands, fixed, graph.device), node.shape)
 
-    given = {node: _array([x], ()) for node, x in zip(graph.inputs, inputs, strict=True)}
-    return interpret(graph.nodes, unroll, given)[graph.outputs[0]].item()
+    loops: dict[Hashable, list[Array]] = {}
+
+    def rule(node: Node, operands: list[Array]) -> Array:
+        if node.op not in ("Scan", "While") or node in fixed:
+            return unroll(node, operands)
+        if (call := node.call) not in loops:
+            with origin.restored(node.origin):
+                loops[call] = _loop(node, operands)
+        if node.attrs[RESULT] >= len(loops[call]):
+            raise limits.LimitError(
+                f"A scan's stacked results are exported step by step, up to "
+                f"{limits.EXPORTED_LOOP_OPS:,} ops in all, and this one has "
+                f"{node.attrs['length']:,} steps.{_place(node)}"
+            )
+        result: Array = loops[call][node.attrs[RESULT]]
+        return result
+
+    values = interpret(graph.nodes, rule, dict(zip(graph.inputs, inputs, strict=True)))
+    return [values[y] for y in graph.outputs]
+
+
+def _short_loops_opened(graph: Graph) -> Graph:
+    return opened(graph, None, limits.EXPORTED_LOOP_OPS).graph if has_held_graphs(graph) else graph
+
+
+def _loop(node: Node, operands: list[Array]) -> list[Array]:
+    """The last carry of a Scan or a While, from a While on numbers. A Scan counts its steps."""
+    attrs, device = node.attrs, node.attrs["body"].device
+    is_scan, start = node.op == "Scan", attrs["num_consts"]
+    consts, init, xs = (
+        scan_parts(operands, attrs) if is_scan else (operands[:start], operands[start:], [])
+    )
+    body = attrs["body"].with_outputs(attrs["body"].outputs[: len(init)])
+    counter = [literal(0, INT32, device)] if is_scan else []
+
+    def arrays(carry: Sequence[Tensor]) -> list[Array]:
+        waiting = iter(carry)
+        return [_array([next(waiting) for _ in range(x.size)], x.shape) for x in init]
+
+    def test(*carry: Tensor) -> Tensor:
+        if is_scan:
+            return less(carry[-1], attrs["length"])
+        truth = unrolled_arrays(_short_loops_opened(attrs["cond"]), [*consts, *arrays(carry)])
+        return _flat(truth)[0]
+
+    def step(*carry: Tensor) -> list[Tensor]:
+        rows = [_row(x[::-1] if attrs["reverse"] else x, carry[-1]) for x in xs]
+        results = unrolled_arrays(_short_loops_opened(body), [*consts, *arrays(carry), *rows])
+        return [*_flat(results), *([carry[-1] + 1] if is_scan else [])]
+
+    return arrays(while_of_numbers(test, step, [*_flat(init), *counter]))
+
+
+def while_of_numbers(
+    test: Callable[..., Tensor], step: Callable[..., list[Tensor]], init: Sequence[Tensor]
+) -> list[Tensor]:
+    specs = [InputSpec(f"carry{n}", (), x.dtype) for n, x in enumerate(init)]
+    cond, body = (make_graph(f, specs, "glsl", "export_glsl") for f in (test, step))
+    return apply_while(cond, body, init)
+
+
+def _row(rows: Array, index: Tensor) -> Array:
+    """The row that a step of a Scan reads."""
+
+    def element(column: Array) -> Tensor:
+        if all(isinstance(x, Literal) and x.value == n for n, x in enumerate(column)):
+            return astype(index, column[0].dtype)
+        return reduce(lambda y, n: where(index == n, column[n], y), range(len(column)), column[0])
+
+    return _array([element(x) for x in rows.reshape(len(rows), -1).T], rows.shape[1:])
+
+
+def _flat(arrays: Sequence[Array]) -> list[Tensor]:
+    return [x for array in arrays for x in array.flat]
 
 
 def _refuse_loops(graph: Graph) -> None:
     for node in graph.nodes:
         if node.op == "Scan":
             raise limits.LimitError(
-                f"Loops are exported step by step, up to {limits.EXPORTED_LOOP_OPS:,} ops in all, "
-                f"and this one has {node.attrs['length']:,} steps.{_place(node)}"
+                f"Loops are written out step by step, up to {limits.EXPORTED_LOOP_OPS:,} ops in "
+                f"all, and this one has {node.attrs['length']:,} steps.{_place(node)}"
             )
         if node.holds_graphs:
             raise ValueError(
-                "A while_loop has no fixed length, so it cannot be exported. Use wb.fori_loop with "
-                f"fixed bounds, and wb.where to stop early.{_place(node)}"
+                f"A while_loop has no fixed length, so it cannot be written out.{_place(node)}"
             )
 
 

@@ -12,6 +12,7 @@ from workbench.backend.glsl.runtime.shaders import ShaderError
 from workbench.core.devices import backends, get_backend
 from workbench.core.graph import Node
 from workbench.export.glsl import TARGETS, export_graph
+from workbench.export.signature import numbers
 from workbench.views.shader import kernel_edits
 from workbench.views.shader.source import Compilation, Page, highlighted, lines_for
 from workbench.views.snapshots import text_figure
@@ -109,9 +110,11 @@ class ShaderView(Inspector):
         variables = len(state.variables)
         if not variables:
             raise ValueError("Only a function of numbers can be exported, not one of examples.")
-        given = state.arguments[variables:]
         graph = self._for_shaders()
-        return Page(*export_graph(graph, variables, given, self.export, "f", state.text))
+        names = [x.attrs["name"] for x in graph.inputs[variables:]]
+        given = list(zip(names, state.arguments[variables:], strict=True))
+        made = export_graph(graph, numbers(state.variables, given), self.export, "f", state.text)
+        return Page(made.text, made.library)
 
     def _show_page(self) -> None:
         state = self.state

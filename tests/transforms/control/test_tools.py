@@ -214,17 +214,18 @@ def test_shader_source_lists_a_body_once():
     assert re.findall(r"float t\d+ = wb_(tanh|sin|exp)\(", "".join(texts)) == ["tanh", "sin", "exp"]
 
 
-def test_export_writes_out_a_short_loop_and_refuses_the_rest():
+def test_export_writes_out_a_short_loop_and_keeps_the_rest_as_loops():
     def step(_, y):
         return wb.cond(y > 0, wb.sin, cube(lambda x: 7.5 * x), y)
 
     text = wb.export_glsl(lambda x: wb.fori_loop(0, 3, step, x))
     value, _, gradient = text.partition("float f(")[2].partition("f_grad(")
     assert value.count("wb_sin(") == 3 and "7.5" in gradient
-    with pytest.raises(wb.LimitError, match="has 9,000 steps"):
-        wb.export_glsl(lambda x: wb.fori_loop(0, 9000, step, x))
-    with pytest.raises(ValueError, match="while_loop has no fixed length"):
-        wb.export_glsl(lambda x: wb.while_loop(lambda y: y < 9, wb.exp, x))
+    assert "for (" not in text
+    assert "for (" in wb.export_glsl(lambda x: wb.fori_loop(0, 9000, step, x))
+    assert "for (" in wb.export_glsl(lambda x: wb.while_loop(lambda y: y < 9, wb.exp, x))
+    with pytest.raises(wb.LimitError, match="has 4,000 steps"):
+        wb.export_glsl(lambda x: wb.scan(lambda y, _: (step(0, y), y), x, length=4000)[1][7])
 
 
 def powers(x):

@@ -1,0 +1,148 @@
+"""The statements of a function on numbers: its loops here, and what lies between by a `Style`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from workbench.backend.glsl.codegen.naming import Namer
+from workbench.backend.glsl.values import TYPE_NAMES
+from workbench.core import limits
+from workbench.core.graph import Graph, Node, ancestors
+from workbench.core.results import RESULT
+from workbench.export.derivatives import part_of
+from workbench.transforms.simplify import simplify
+
+INDENT = "    "
+
+
+class CodeLine(NamedTuple):
+    text: str
+    nodes: tuple[Node, ...] = ()  # those that it computes
+
+
+class Operand(NamedTuple):
+    """How to read one number: a name, or a component of a vector."""
+
+    name: str
+    component: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.name + self.component
+
+
+class Block(NamedTuple):
+    lines: list[CodeLine]
+    results: list[CodeLine]  # an expression for each group of outputs
+
+
+class Style(ABC):
+    """Writes the graphs without loops that one function is made of."""
+
+    def __init__(self, namer: Namer) -> None:
+        self.namer = namer
+
+    @abstractmethod
+    def block(self, graph: Graph, inputs: Sequence[Operand], groups: Sequence[int]) -> Block:
+        """`groups` says how many outputs make up each result: more than one are a vector."""
+
+    @abstractmethod
+    def helpers(self) -> list[CodeLine]:
+        """The functions made from longer snippets, which the blocks so far call."""
+
+    def declared(self, kind: str, name: str, value: CodeLine) -> CodeLine:
+        return CodeLine(f"{INDENT}{kind} {name} = {value.text};", value.nodes)
+
+
+def statements(
+    style: Style, graph: Graph, inputs: Sequence[Operand], groups: Sequence[int]
+) -> Block:
+    """The lines of a graph of numbers, and an expression for each group of its outputs."""
+    graph = simplify(graph)[0]
+    known = dict(zip(graph.inputs, inputs, strict=True))
+    lines: list[CodeLine] = []
+    for loop in graph.nodes:
+        if loop.op == "While" and loop not in known:
+            lines += _stored(style, graph, known, loop)
+            results = [x for x in graph.nodes if x.op == "While" and x.call == loop.call]
+            written, carry = _loop(style, loop, [known[x] for x in loop.inputs], results)
+            lines += written
+            known |= {x: carry[x.attrs[RESULT]] for x in results}
+    last = _block(style, graph, known, graph.outputs, groups)
+    return Block([*lines, *last.lines], last.results)
+
+
+def _block(
+    style: Style,
+    graph: Graph,
+    known: Mapping[Node, Operand],
+    outputs: Sequence[Node],
+    groups: Sequence[int],
+) -> Block:
+    sources = [x for x in known if x.literal is None]
+    return style.block(part_of(graph, sources, outputs), [known[x] for x in sources], groups)
+
+
+def _stored(style: Style, graph: Graph, known: dict[Node, Operand], loop: Node) -> list[CodeLine]:
+    """Compute what the loop reads, and add that to what is known."""
+    wanted = [x for x in dict.fromkeys(loop.inputs) if x not in known]
+    lines, results = _block(style, graph, known, wanted, [1] * len(wanted))
+    for node, result in zip(wanted, results, strict=True):
+        if node.literal is not None or result.text.isidentifier():
+            known[node] = Operand(f"({result.text})" if "-" in result.text else result.text)
+        else:
+            known[node] = Operand(style.namer.numbered("t"))
+            lines.append(style.declared(TYPE_NAMES[node.dtype], known[node].name, result))
+    return lines
+
+
+def _loop(
+    style: Style, loop: Node, operands: Sequence[Operand], results: Sequence[Node]
+) -> tuple[list[CodeLine], dict[int, Operand]]:
+    """A `for` that keeps the part of the state that these results need, and that state by place."""
+    cond, body, start = (loop.attrs[name] for name in ("cond", "body", "num_consts"))
+    kept = _needed_state(cond, body, start, [x.attrs[RESULT] for x in results])
+    state = {n: Operand(style.namer.numbered("s")) for n in kept}
+    inputs = [*operands[:start], *(state.get(n, x) for n, x in enumerate(operands[start:]))]
+    kinds = {n: TYPE_NAMES[body.outputs[n].dtype] for n in kept}
+    opening = [
+        style.declared(kinds[n], state[n].name, CodeLine(operands[start + n].text)) for n in kept
+    ]
+    tests, (truth,) = statements(style, cond, inputs, [1])
+    stepped = body.with_outputs([body.outputs[n] for n in kept])
+    steps, values = statements(style, stepped, inputs, [1] * len(kept))
+    # Every new value is made from the old state, before any of that is replaced.
+    names = [style.namer.numbered("next") for _ in kept]
+    inside = [
+        *tests,
+        CodeLine(f"{INDENT}if (!({truth.text})) break;", truth.nodes),
+        *steps,
+        *map(style.declared, kinds.values(), names, values),
+        *(
+            CodeLine(f"{INDENT}{state[n].name} = {new};")
+            for n, new in zip(kept, names, strict=True)
+        ),
+    ]
+    i, most = style.namer.numbered("i"), max(limits.WHILE_STEPS, _counted_steps(cond))
+    return [
+        *opening,
+        CodeLine(f"{INDENT}for (int {i} = 0; {i} < {most}; {i}++) {{", tuple(results)),
+        *(line._replace(text=INDENT + line.text) for line in inside),
+        CodeLine(f"{INDENT}}}"),
+    ], state
+
+
+def _counted_steps(cond: Graph) -> int:
+    """The length of a loop that was a Scan, which has no other limit."""
+    (truth,) = cond.outputs
+    bound = truth.inputs[1].literal if truth.op == "Less" else None
+    return bound if isinstance(bound, int) else 0
+
+
+def _needed_state(cond: Graph, body: Graph, start: int, wanted: Sequence[int]) -> list[int]:
+    def read_by(graph: Graph, outputs: Sequence[Node]) -> list[int]:
+        reached = set(ancestors(outputs))
+        return [n for n, x in enumerate(graph.inputs[start:]) if x in reached]
+
+    roots = [*wanted, *read_by(cond, cond.outputs)]
+    return sorted(ancestors(roots, inputs=lambda n: read_by(body, [body.outputs[n]])))
