@@ -41,7 +41,8 @@ def torus(x, y, z, radius=1.5):
 
 
 def imported(x):
-    return wb.where(x > 0.5, wb.apply("Unmask", x**2), x)
+    doubled = wb.apply("IntBitsToFloat", wb.apply("FloatBitsToInt", x + 4) + 2**23)
+    return wb.where(x > 0.5, wb.apply("Unmask", x**2), x) + wb.apply("Powr", doubled, x)
 
 
 def newton(x, y):
@@ -97,7 +98,14 @@ FUNCTIONS = [
     *(integers, imported, torus, newton, nested_loops, long_scan, meanings_that_differ, masks),
 ]
 
-_SHADERTOY = "precision highp float;\nuniform vec3 iResolution;\nuniform float iTime;\n"
+_SHADERTOY = """precision highp float;
+precision highp int;
+uniform vec3 iResolution;
+uniform float iTime;
+uniform int iFrame;
+uniform vec4 iMouse;
+uniform sampler2D iChannel0;
+"""
 
 
 def whole_shader(target, text, statement="colour = vec4(0.0);"):

@@ -44,7 +44,7 @@ def test_a_sphere_is_a_few_lines(length):
         ),
         (lambda p: wb.sin(p) @ wb.cos(p[YZX]), "dot(sin(p), cos(p.yzx))"),
         (lambda p: wb.mix(p[0], p[1], wb.fract(p[2])), "mix(p.x, p.y, fract(p.z))"),
-        (lambda p: wb.smoothstep(0, 1, p[0]), "smoothstep(0.0, 1.0, p.x)"),
+        (lambda p: wb.smoothstep(-1, 2, p[0]), "smoothstep(-1.0, 2.0, p.x)"),
         (lambda p: p[0] - (p[1] - p[2]) / (p[0] * p[1]), "p.x - (p.y - p.z) / (p.x * p.y)"),
     ],
 )

@@ -162,3 +162,26 @@ def test_a_reduction_over_a_float_gets_a_warning(reduce):
     with warnings.catch_warnings(action="error"):
         wb.export_glsl(shape, shapes={"p": 3})
         wb.export_glsl(lambda x, y: shape(wb.stack([x, y])))
+
+
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize(
+    "snippet",
+    [
+        "return x - x*x*x/6;",
+        "float y = 0;\nfor (int i = 1; i < 4; i++) y += pow(x, i) / (i + 1);\nreturn max(y, 1);",
+        "vec2 v = ivec2(1, 2) * x; uint n = 3; return x > 0 ? 1 : wb_exp(2) + v.y * n;",
+    ],
+)
+def test_a_snippets_ints_become_floats_for_webgl(validate, snippet, compact):
+    wb.register_kernel(wb.KernelConfig("Sin", "glsl", wb.glsl.unary_kernel_func(snippet)))
+    text = wb.export_glsl("cos(x)", "webgl2", compact=compact)
+    assert "// It runs your own GLSL kernel for Sin." in text
+    validate(whole_shader("webgl2", text))
+
+
+def test_a_snippet_that_cannot_be_checked_for_webgl_gets_a_warning():
+    kernel = wb.glsl.unary_kernel_func("#define SIX 6\nreturn x / SIX;")
+    wb.register_kernel(wb.KernelConfig("Sin", "glsl", kernel))
+    with pytest.warns(UserWarning, match="kernel of Sin is exported as it is"):
+        wb.export_glsl("sin(x)", "webgl2")

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 from workbench.backend.glsl import library
+from workbench.backend.glsl.backend import has_users_kernel
 from workbench.backend.glsl.codegen.body import Writer
 from workbench.backend.glsl.codegen.lowering import lower
 from workbench.backend.glsl.codegen.naming import Namer
-from workbench.backend.glsl.values import Given, Pass, Value
+from workbench.backend.glsl.values import Given, Mapped, Pass, Value
 from workbench.core.graph import Graph
-from workbench.export.signature import float_type
-from workbench.export.statements import Block, CodeLine, Operand, Style
+from workbench.export.conversions import with_explicit_conversions
+from workbench.export.signature import Operand, float_type
+from workbench.export.statements import Block, CodeLine, Style
 
 
 class AccurateStyle(Style):
@@ -36,6 +38,9 @@ class AccurateStyle(Style):
                 raise ValueError(
                     f"Only elementwise functions of numbers fit here, but this has {what}."
                 )
+            op = value.node.op if value.node else ""
+            if isinstance(value, Mapped) and not self._precise and has_users_kernel(op):
+                value.snippet = with_explicit_conversions(value, op)
         lines, names = self._writer.block(lowered.outputs, (), given.get)
         waiting = iter(names)
         results = []

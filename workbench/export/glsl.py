@@ -1,29 +1,23 @@
 """A function and its gradient as GLSL to paste into a shader of one's own."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from workbench.backend.glsl.backend import has_users_kernel
-from workbench.backend.glsl.codegen.naming import Namer, comment
-from workbench.backend.glsl.values import TYPE_NAMES
+from workbench.backend.glsl.codegen.naming import comment
 from workbench.core.errors import ShapeError
 from workbench.core.graph import Graph, Node, ancestors
 from workbench.export import accurate
-from workbench.export.compact import functions
+from workbench.export.compact.library import definitions_for
 from workbench.export.compact.plain import in_plain_forms
-from workbench.export.compact.style import CompactStyle
-from workbench.export.derivatives import with_jacobian
-from workbench.export.picture import constant, is_shadertoys, picture
-from workbench.export.signature import AXES, Argument, Signature, float_type
-from workbench.export.statements import INDENT, CodeLine, Operand, Style, statements
+from workbench.export.functions import Functions
+from workbench.export.picture import picture
+from workbench.export.signature import AXES, Argument, Signature, structs
 from workbench.export.tracing import Shapes, traced
 from workbench.export.unroll import graph_of_numbers
 from workbench.formulas import Formula, as_function
 
 TARGETS = ("glsl330", "webgl2", "shadertoy")
-_SHADERTOY_NAMES = re.compile(r"mainImage|mainSound|mainVR|i[A-Z]\w*|webgl_.*")
 _PRECISE = [
     "// Where the language has `precise`, it stops the driver from reordering the arithmetic.",
     "#if __VERSION__ < 400 && !defined(precise)",
@@ -31,8 +25,17 @@ _PRECISE = [
     "#endif",
 ]
 _PRECISIONS = ["precision highp float;", "precision highp int;"]
-_GIVEN_UP = "// Compact: accuracy, NaN, infinity and the gradient at a kink are left to the driver."
-_SHORT_GRADIENT = 8  # lines; a longer compact one is not written twice
+_GIVEN_UP = (
+    "// Compact: accuracy and edge cases are the driver's; a kink gets one side's gradient, or NaN."
+)
+_SETTINGS = {  # by target, and whether it is compact
+    ("glsl330", False): _PRECISE,
+    ("glsl330", True): [_GIVEN_UP],
+    ("webgl2", False): _PRECISIONS,
+    ("webgl2", True): [_GIVEN_UP, *_PRECISIONS],
+    ("shadertoy", False): _PRECISIONS,
+    ("shadertoy", True): [_GIVEN_UP],
+}
 
 
 class Export(NamedTuple):
@@ -95,23 +98,35 @@ def export_graph(
     if not isinstance(name, str):
         raise TypeError(f"The name must be text, not {type(name).__name__}.")
     _check(graph, signature)
-    numbers = graph_of_numbers(in_plain_forms(graph) if compact else graph)
-    exporter = _Exporter(numbers, signature, target, name, compact)
-    code = exporter.functions()
-    opening = exporter.opening(title)
+    results = signature.differentiated(_size(graph)).size
+    numbers = graph_of_numbers(in_plain_forms(graph) if compact else graph, results)
+    functions = Functions(numbers, signature, name, compact, precise=target == "glsl330")
+    code = functions.lines()
+    opening = [
+        *_header(functions, title),
+        *_SETTINGS[target, compact],
+        *_declarations(numbers, functions.arguments, target),
+        "",
+    ]
     callers = "\n".join(line.text for line in code)
     needed = (
-        functions.definitions_for(callers)
-        if compact
-        else accurate.math_library(callers, target == "glsl330")
+        definitions_for(callers) if compact else accurate.math_library(callers, target == "glsl330")
     )
     # Each behind a guard of its own, so that several exports share one copy.
     library = [line for key, text in needed.items() for line in _guarded(key, text)]
     before = [*opening, *library, ""] if library else opening
-    after = picture(exporter.name, exporter.arguments, len(numbers.outputs))
-    lines = [*before, *(line.text for line in code), *(after if target == "shadertoy" else ())]
+    after = (
+        picture(functions.name, functions.arguments, functions.result)
+        if target == "shadertoy"
+        else []
+    )
+    lines = [*before, *(line.text for line in code), *after]
     nodes = {n: line.nodes for n, line in enumerate(code, len(before)) if line.nodes}
     return Export("\n".join(lines), range(len(opening), len(opening) + len(library)), nodes)
+
+
+def _size(graph: Graph) -> int:
+    return sum(math.prod(y.shape) for y in graph.outputs)
 
 
 def _check(graph: Graph, signature: Signature) -> None:
@@ -124,8 +139,8 @@ def _check(graph: Graph, signature: Signature) -> None:
         )
     if graph.reads_values:
         raise ValueError("A shader cannot follow Python's `if` or `while`. Use wb.where instead.")
-    size = sum(math.prod(y.shape) for y in graph.outputs)
-    if not 1 <= size <= len(AXES) or any(len(y.shape) > 1 for y in graph.outputs):
+    is_vector = 1 <= _size(graph) <= len(AXES) and all(len(y.shape) < 2 for y in graph.outputs)
+    if not (is_vector or signature.is_from_glsl):
         shapes = ", ".join(str(y.shape) for y in graph.outputs) or "nothing"
         raise ShapeError(
             "An exported function must return one number, or a vector of up to 4, "
@@ -133,133 +148,37 @@ def _check(graph: Graph, signature: Signature) -> None:
         )
 
 
+def _header(functions: Functions, title: str) -> list[str]:
+    passed = [x for x in functions.arguments if x.role != "uniform"]
+    call = f"{functions.name}({', '.join(x.name for x in passed)})"
+    variables = ", ".join(x.name for x in passed if x.role == "variable")
+    what = "gradient" if functions.result.is_scalar else "derivative"
+    own = ", ".join(functions.users_kernels)
+    return [
+        comment(f"{call} = {title}" if title else call, 100),
+        comment(f"{functions.name}_grad is its {what} in {variables}.", 100),
+        *([comment(f"It runs your own GLSL kernel for {own}.", 100)] if own else []),
+    ]
+
+
+def _declarations(graph: Graph, arguments: Sequence[Argument], target: str) -> list[str]:
+    """Structs, and the uniforms that are read. Shadertoy declares its own, and can set no other."""
+    read, inputs = set(ancestors(graph.outputs)), iter(graph.inputs)
+    declared = {}
+    for x in arguments:
+        own = [next(inputs) for _ in range(x.type.size) if x.direction != "out"]
+        if x.role == "uniform" and read.isdisjoint(own):
+            continue
+        for struct in structs(x.type):
+            fields = " ".join(f"{field.type} {field.name};" for field in struct.fields)
+            declared[f"struct_{struct}"] = f"struct {struct} {{ {fields} }};"
+        if x.role == "uniform" and target != "shadertoy":
+            declared[f"uniform_{x.name}"] = f"uniform {x.type} {x.name};"
+        elif x.role == "uniform" and not x.is_shadertoys:
+            declared[f"uniform_{x.name}"] = f"const {x.type} {x.name} = {x.constant};"
+    return [line for name, text in declared.items() for line in _guarded(name, text)]
+
+
 def _guarded(name: str, definition: str) -> list[str]:
     guard = f"wb_has_{name.removeprefix('wb_')}"
     return [f"#ifndef {guard}", f"#define {guard}", *definition.splitlines(), "#endif"]
-
-
-class _Exporter:
-    def __init__(
-        self, graph: Graph, signature: Signature, target: str, name: str, compact: bool
-    ) -> None:
-        self._graph, self._signature, self._target, self._compact = (
-            graph,
-            signature,
-            target,
-            compact,
-        )
-        uniforms = [x.name for x in signature.arguments if x.role == "uniform"]
-        name = Namer(uniforms).name(name)
-        self.name = f"my_{name}" if _SHADERTOY_NAMES.fullmatch(name) else name
-        self._gradient, self._both = f"{self.name}_grad", f"{self.name}_value_and_grad"
-        self._taken = [self.name, self._gradient, self._both, "returned", *uniforms]
-        namer = Namer(self._taken)
-        self.arguments = [
-            x if x.role == "uniform" else x._replace(name=namer.name(x.name))
-            for x in signature.arguments
-        ]
-        self._out = namer.name("grad")
-        self._passed = [x for x in self.arguments if x.role != "uniform"]
-        self._taken += [self._out, *(x.name for x in self._passed)]
-
-    def opening(self, title: str) -> list[str]:
-        call = f"{self.name}({', '.join(x.name for x in self._passed)})"
-        variables = ", ".join(x.name for x in self._passed if x.role == "variable")
-        what = "gradient" if len(self._graph.outputs) == 1 else "derivative"
-        ops = dict.fromkeys(node.op for node in self._graph.all_nodes())
-        own = ", ".join(filter(has_users_kernel, ops))
-        settings = _PRECISIONS
-        if self._target == "glsl330":
-            settings = [] if self._compact else _PRECISE
-        elif self._target == "shadertoy" and self._compact:
-            settings = []
-        return [
-            comment(f"{call} = {title}" if title else call, 100),
-            comment(f"{self._gradient} is its {what} in {variables}.", 100),
-            *([comment(f"It runs your own GLSL kernel for {own}.", 100)] if own else []),
-            *([_GIVEN_UP] if self._compact else []),
-            *settings,
-            *self._uniforms(),
-            "",
-        ]
-
-    def _uniforms(self) -> list[str]:
-        """Those that are read. Shadertoy declares its own, and has no way to set any other."""
-        read = set(ancestors(self._graph.outputs))
-        inputs = iter(self._graph.inputs)
-        lines = []
-        for x in self.arguments:
-            is_read = not read.isdisjoint([next(inputs) for _ in x.components])
-            if x.role != "uniform" or not is_read:
-                continue
-            if self._target != "shadertoy":
-                lines += _guarded(f"uniform_{x.name}", f"uniform {x.type} {x.name};")
-            elif not is_shadertoys(x):
-                lines += _guarded(f"uniform_{x.name}", f"const {x.type} {x.name} = {constant(x)};")
-        return lines
-
-    def functions(self) -> list[CodeLine]:
-        rows, columns = len(self._graph.outputs), self._signature.variables
-        both = with_jacobian(self._graph, columns)
-        gradient = both.with_outputs(both.outputs[rows:])
-        kind, gradient_kind = float_type(rows), float_type(rows, columns)
-        groups = [rows] * columns if rows > 1 else [columns]
-        out = f"out {gradient_kind} {self._out}"
-
-        def joined(parts: Sequence[CodeLine]) -> CodeLine:
-            text = ", ".join(part.text for part in parts)
-            nodes = tuple(node for part in parts for node in part.nodes)
-            return CodeLine(text if len(parts) == 1 else f"{gradient_kind}({text})", nodes)
-
-        helpers, lines, (result,) = self._body(self.name, self._graph, [rows])
-        first = [*helpers, *self._function(kind, self.name, lines, result)]
-        helpers, lines, (result, *parts) = self._body(self._both, both, [rows, *groups])
-        slopes = joined(parts)
-        lines.append(slopes._replace(text=f"{INDENT}{self._out} = {slopes.text};"))
-        together = [*helpers, *self._function(kind, self._both, lines, result, out)]
-        if self._compact and len(lines) > _SHORT_GRADIENT:
-            passed = ", ".join([*(x.name for x in self._passed), self._out])
-            calls = [f"{gradient_kind} {self._out};", f"{self._both}({passed});"]
-            lines = [CodeLine(INDENT + text) for text in calls]
-            alone = self._function(gradient_kind, self._gradient, lines, CodeLine(self._out))
-            return [*first, *together, *alone]
-        helpers, lines, parts = self._body(self._gradient, gradient, groups)
-        alone = self._function(gradient_kind, self._gradient, lines, joined(parts))
-        return [*first, *helpers, *alone, *together]
-
-    def _body(
-        self, name: str, graph: Graph, groups: Sequence[int]
-    ) -> tuple[list[CodeLine], list[CodeLine], list[CodeLine]]:
-        """The helper functions, the statements, and an expression for each group of outputs."""
-        namer = Namer(self._taken)
-        style: Style
-        if self._compact:
-            style = CompactStyle(namer, f"{name}_", self._signature.is_from_glsl, self.arguments)
-        else:
-            style = accurate.AccurateStyle(namer, f"{name}_", precise=self._target == "glsl330")
-        components = [(x, part) for x in self.arguments for part in x.components]
-        inputs = [
-            _operand(argument, part, TYPE_NAMES[node.dtype])
-            for (argument, part), node in zip(components, graph.inputs, strict=True)
-        ]
-        lines, results = statements(style, graph, inputs, groups)
-        return style.helpers(), lines, results
-
-    def _function(
-        self, kind: str, name: str, lines: Sequence[CodeLine], result: CodeLine, *more: str
-    ) -> list[CodeLine]:
-        declared = ", ".join([*(f"{x.type} {x.name}" for x in self._passed), *more])
-        return [
-            CodeLine(f"{kind} {name}({declared}) {{"),
-            *lines,
-            result._replace(text=f"{INDENT}return {result.text};"),
-            CodeLine("}"),
-            CodeLine(""),
-        ]
-
-
-def _operand(argument: Argument, component: str, kind: str) -> Operand:
-    """A component as the graph takes it: a slider gives a float for an int."""
-    if kind == argument.scalar:
-        return Operand(argument.name, component)
-    return Operand(f"{kind}({argument.name}{component})")

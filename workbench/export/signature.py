@@ -1,24 +1,42 @@
 """What an exported function takes, and which inputs of its graph each argument holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from workbench.core.errors import ShapeError
-from workbench.core.shapes import Shape
+import numpy as np
+
+from workbench.backend.glsl.syntax.types import (
+    FLOAT,
+    ArrayType,
+    BasicType,
+    GlslType,
+    ScalarKind,
+    StructType,
+    basic,
+)
 
 AXES = "xyzw"
-SHADERTOY_UNIFORMS = {
+_SHADERTOY_UNIFORMS = {
+    **dict.fromkeys(["iTime", "iTimeDelta", "iFrameRate", "iSampleRate"], "float"),
+    **dict.fromkeys(["iMouse", "iDate"], "vec4"),
     "iResolution": "vec3",
-    "iTime": "float",
-    "iTimeDelta": "float",
-    "iFrameRate": "float",
     "iFrame": "int",
-    "iMouse": "vec4",
-    "iDate": "vec4",
-    "iSampleRate": "float",
     "iChannelTime": "float[4]",
     "iChannelResolution": "vec3[4]",
 }
+
+
+class Operand(NamedTuple):
+    """How to read one number: by an expression, or as a component of the vector that it gives."""
+
+    name: str
+    axis: int = 0
+    size: int = 1
+    is_variable: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.name if self.size == 1 else f"{self.name}.{AXES[self.axis]}"
 
 
 class Argument(NamedTuple):
@@ -26,47 +44,113 @@ class Argument(NamedTuple):
 
     name: str
     role: Literal["variable", "parameter", "uniform"]
-    type: str = "float"
-    components: tuple[str, ...] = ("",)  # what follows its name to read each, such as ".x"
-    scalar: str = "float"  # the type of a component
-    values: tuple[float, ...] = ()  # of the components, in a picture
+    type: GlslType = FLOAT
+    values: tuple[float, ...] = ()  # of its numbers, in a picture
+    direction: Literal["in", "out", "inout"] = "in"
+
+    @property
+    def operands(self) -> list[tuple[Operand, ScalarKind]]:
+        """Each of its numbers. A matrix gives them a column at a time."""
+        return [
+            (Operand(name, axis, of.rows, self.role == "variable"), of.kind)
+            for name, of in _vectors(self.name, self.type)
+            for axis in range(of.rows)
+        ]
+
+    @property
+    def is_shadertoys(self) -> bool:
+        return self.role != "variable" and _SHADERTOY_UNIFORMS.get(self.name) == str(self.type)
+
+    @property
+    def constant(self) -> str:
+        """Its value in a picture."""
+        return _constant(self.type, iter(self.values or [1.0] * self.type.size))
 
 
 class Signature(NamedTuple):
-    """The graph has an input for each component of each argument, in order, variables first."""
+    """The graph has an input for each number that the arguments bring, variables first.
+
+    Its outputs are the result, and then the numbers of each `out` and `inout` argument.
+    """
 
     arguments: tuple[Argument, ...]
-    is_from_glsl: bool = False  # then `pow` and the like already had GLSL's meanings
+    returns: GlslType | None = None  # given only for a function that was written in GLSL
+
+    @property
+    def is_from_glsl(self) -> bool:
+        """Then `atan` and the like already had GLSL's meanings."""
+        return self.returns is not None
+
+    def differentiated(self, outputs: int) -> BasicType:
+        """The type of the first outputs: what is returned, or else the first `out` argument."""
+        if self.returns is None:
+            return float_type(outputs)
+        written = (x.type for x in self.arguments if x.direction != "in")
+        first = self.returns if self.returns.size else next(written)
+        assert isinstance(first, BasicType)
+        return first
 
     @property
     def variables(self) -> int:
         """How many numbers the gradient has."""
-        return sum(len(x.components) for x in self.arguments if x.role == "variable")
+        return sum(x.type.size for x in self.arguments if x.role == "variable")
 
 
-def numbers(variables: Sequence[str], parameters: Sequence[tuple[str, float]] = ()) -> Signature:
+def numbers(variables: Sequence[str], parameters: Iterable[tuple[str, float]] = ()) -> Signature:
     """The signature of a function of floats, with the value of each parameter."""
     given = (Argument(name, "parameter", values=(value,)) for name, value in parameters)
     return Signature((*(Argument(name, "variable") for name in variables), *given))
 
 
-def float_type(rows: int, columns: int = 1) -> str:
+def float_type(rows: int, columns: int = 1) -> BasicType:
     """The type of so many floats. One row of several columns is a vector, as a gradient is."""
-    if rows > 1 and columns > 1:
-        return f"mat{rows}" if rows == columns else f"mat{columns}x{rows}"
-    return "float" if rows * columns == 1 else f"vec{rows * columns}"
+    return basic("float", rows, columns) if rows > 1 else basic("float", columns)
 
 
-def with_shape(argument: Argument, shape: Shape) -> Argument:
-    """The argument as a vector or a matrix, whose components are in NumPy's order."""
-    if len(shape) > 2 or not all(2 <= size <= len(AXES) for size in shape):
-        raise ShapeError(
-            f"GLSL's vectors and matrices have sides of 2 to 4, but {argument.name} has "
-            f"shape {shape}."
-        )
-    if not shape:
-        return argument
-    rows = [f".{axis}" for axis in AXES[: shape[0]]]
-    if len(shape) == 2:
-        rows = [f"[{column}]{row}" for row in rows for column in range(shape[1])]
-    return argument._replace(type=float_type(*shape), components=tuple(rows))
+def derivative_type(of: BasicType, variables: int) -> GlslType:
+    """That of the derivatives in all the variables: columns, or else an array of matrices."""
+    if of.is_matrix:
+        return of if variables == 1 else ArrayType(of, variables)
+    return float_type(of.size, variables)
+
+
+def structs(of: GlslType) -> Iterator[StructType]:
+    """Those that a type is made of, each after those inside it."""
+    if isinstance(of, ArrayType):
+        yield from structs(of.element)
+    elif isinstance(of, StructType):
+        yield from (inner for field in of.fields for inner in structs(field.type))
+        yield of
+
+
+def _members(of: GlslType) -> list[tuple[str, GlslType]]:
+    """What follows a name to read each part of it."""
+    if isinstance(of, StructType):
+        return [(f".{field.name}", field.type) for field in of.fields]
+    if isinstance(of, ArrayType):
+        return [(f"[{n}]", of.element) for n in range(of.length)]
+    if isinstance(of, BasicType) and of.is_matrix:
+        return [(f"[{n}]", basic(of.kind, of.rows)) for n in range(of.columns)]
+    return []
+
+
+def _vectors(name: str, of: GlslType) -> Iterator[tuple[str, BasicType]]:
+    if isinstance(of, BasicType) and not of.is_matrix:
+        yield name, of
+    for path, member in _members(of):
+        yield from _vectors(name + path, member)
+
+
+def _constant(of: GlslType, values: Iterator[float]) -> str:
+    if not isinstance(of, BasicType):
+        return f"{of}({', '.join(_constant(member, values) for _, member in _members(of))})"
+    parts = ", ".join(_spelled(next(values), of.kind) for _ in range(of.size))
+    return parts if of.is_scalar else f"{of}({parts})"
+
+
+def _spelled(value: float, kind: ScalarKind) -> str:
+    if kind == "float":
+        return str(np.float32(value))
+    if kind == "bool":
+        return "true" if value else "false"
+    return f"{int(value) % 2**32}u" if kind == "uint" else str(int(value))

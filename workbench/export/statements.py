@@ -7,9 +7,11 @@ from typing import NamedTuple
 from workbench.backend.glsl.codegen.naming import Namer
 from workbench.backend.glsl.values import TYPE_NAMES
 from workbench.core import limits
+from workbench.core.dtypes import INT32
 from workbench.core.graph import Graph, Node, ancestors
 from workbench.core.results import RESULT
 from workbench.export.derivatives import part_of
+from workbench.export.signature import Operand
 from workbench.transforms.simplify import simplify
 
 INDENT = "    "
@@ -18,17 +20,6 @@ INDENT = "    "
 class CodeLine(NamedTuple):
     text: str
     nodes: tuple[Node, ...] = ()  # those that it computes
-
-
-class Operand(NamedTuple):
-    """How to read one number: a name, or a component of a vector."""
-
-    name: str
-    component: str = ""
-
-    @property
-    def text(self) -> str:
-        return self.name + self.component
 
 
 class Block(NamedTuple):
@@ -99,7 +90,7 @@ def _stored(style: Style, graph: Graph, known: dict[Node, Operand], loop: Node) 
 def _loop(
     style: Style, loop: Node, operands: Sequence[Operand], results: Sequence[Node]
 ) -> tuple[list[CodeLine], dict[int, Operand]]:
-    """A `for` that keeps the part of the state that these results need, and that state by place."""
+    """A loop that keeps the part of the state that these results need, and that state by place."""
     cond, body, start = (loop.attrs[name] for name in ("cond", "body", "num_consts"))
     kept = _needed_state(cond, body, start, [x.attrs[RESULT] for x in results])
     state = {n: Operand(style.namer.numbered("s")) for n in kept}
@@ -111,32 +102,36 @@ def _loop(
     tests, (truth,) = statements(style, cond, inputs, [1])
     stepped = body.with_outputs([body.outputs[n] for n in kept])
     steps, values = statements(style, stepped, inputs, [1] * len(kept))
-    # Every new value is made from the old state, before any of that is replaced.
-    names = [style.namer.numbered("next") for _ in kept]
-    inside = [
-        *tests,
-        CodeLine(f"{INDENT}if (!({truth.text})) break;", truth.nodes),
-        *steps,
-        *map(style.declared, kinds.values(), names, values),
-        *(
-            CodeLine(f"{INDENT}{state[n].name} = {new};")
-            for n, new in zip(kept, names, strict=True)
-        ),
-    ]
-    i, most = style.namer.numbered("i"), max(limits.WHILE_STEPS, _counted_steps(cond))
+    if len(kept) > 1:  # every new value is made from the old state, before any of that is replaced
+        names = [style.namer.numbered("next") for _ in kept]
+        steps += map(style.declared, kinds.values(), names, values)
+        values = [*map(CodeLine, names)]
+    for n, value in zip(kept, values, strict=True):
+        steps.append(value._replace(text=f"{INDENT}{state[n].name} = {value.text};"))
+    if counted := _counted_steps(cond, body, start):
+        header = f"while ({state[counted[0]].name} < {int(counted[1])})"
+    else:  # a shader that never ends takes the whole driver with it
+        i = style.namer.numbered("i")
+        header = f"for (int {i} = 0; {i} < {limits.WHILE_STEPS}; {i}++)"
+        ends = f"!{truth.text}" if truth.text.isidentifier() else f"!({truth.text})"
+        steps[:0] = [*tests, CodeLine(f"{INDENT}if ({ends}) break;", truth.nodes)]
     return [
         *opening,
-        CodeLine(f"{INDENT}for (int {i} = 0; {i} < {most}; {i}++) {{", tuple(results)),
-        *(line._replace(text=INDENT + line.text) for line in inside),
+        CodeLine(f"{INDENT}{header} {{", tuple(results)),
+        *(line._replace(text=INDENT + line.text) for line in steps),
         CodeLine(f"{INDENT}}}"),
     ], state
 
 
-def _counted_steps(cond: Graph) -> int:
-    """The length of a loop that was a Scan, which has no other limit."""
+def _counted_steps(cond: Graph, body: Graph, start: int) -> tuple[int, int] | None:
+    """Of a loop that counts up to a number: where its counter is, and the number."""
     (truth,) = cond.outputs
-    bound = truth.inputs[1].literal if truth.op == "Less" else None
-    return bound if isinstance(bound, int) else 0
+    if truth.op != "Less" or truth.inputs[0] not in cond.inputs[start:]:
+        return None
+    place, bound = cond.inputs.index(truth.inputs[0]), truth.inputs[1].literal
+    new = body.outputs[place - start]
+    counts = new.op == "Add" and new.inputs[0] is body.inputs[place] and new.inputs[1].literal == 1
+    return (place - start, bound) if counts and new.dtype == INT32 and bound is not None else None
 
 
 def _needed_state(cond: Graph, body: Graph, start: int, wanted: Sequence[int]) -> list[int]:

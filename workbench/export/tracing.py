@@ -9,22 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.dtypes import FLOAT32
+from workbench.backend.glsl.syntax.types import BasicType, GlslType
+from workbench.core.dtypes import BOOL, FLOAT32, INT32
 from workbench.core.errors import ShapeError, TracerError
 from workbench.core.graph import Graph, ancestors
 from workbench.core.interpreter import InputSpec, make_graph
 from workbench.core.shapes import Shape
 from workbench.core.tensor import Tensor
-from workbench.export.signature import Argument, Signature, with_shape
+from workbench.export.signature import AXES, Argument, Signature, float_type
 from workbench.formulas import Formula
 from workbench.formulas.signature import function_of_numbers, variables_and_parameters
+from workbench.importers.glsl.function import ShaderFunction
 from workbench.ops.shape.shaping import reshape, stack
 
 Shapes = Mapping[str, int | Sequence[int]]
+_DTYPES = {"float": FLOAT32, "int": INT32, "uint": INT32, "bool": BOOL}
 
 
 def traced(f: Callable[..., Any], shapes: Shapes | None) -> tuple[Graph, Signature]:
     given = _checked(shapes)
+    if isinstance(f, ShaderFunction):
+        if given:
+            raise ValueError(f"shapes is for Python functions. {f} has its own types.")
+        return traced_shader(f)
     f = f if given else function_of_numbers(f)
     variables, parameters = variables_and_parameters(f)
     defaults: dict[str, Any] = _with_array_defaults(f, variables, parameters, given)
@@ -76,11 +83,13 @@ def _traced(
     defaults: Mapping[str, Any],
     shapes: Mapping[str, Shape],
 ) -> tuple[Graph, Signature]:
-    arguments = [with_shape(Argument(name, "variable"), shapes.get(name, ())) for name in variables]
+    arguments = [
+        Argument(name, "variable", _type(name, shapes.get(name, ()))) for name in variables
+    ]
     for name, default in defaults.items():
         shape = shapes.get(name, ())
-        argument = with_shape(Argument(name, "parameter"), shape)
-        arguments.append(argument._replace(values=_spread(name, default, shape)))
+        of, values = _type(name, shape), _spread(name, default, shape)
+        arguments.append(Argument(name, "parameter", of, values))
 
     def call(*inputs: Tensor) -> Any:
         waiting = iter(inputs)
@@ -88,21 +97,76 @@ def _traced(
         for argument in arguments:
             shape = shapes.get(argument.name, ())
             parts = [next(waiting) for _ in range(math.prod(shape))]
-            given[argument.name] = reshape(stack(parts), shape) if shape else parts[0]
+            given[argument.name] = _by_columns(parts, shape) if shape else parts[0]
         return f(*[given.pop(name) for name in variables], **given)
 
-    specs = [InputSpec(x.name + part, (), FLOAT32) for x in arguments for part in x.components]
     try:
-        return make_graph(call, specs, "glsl", "export_glsl"), Signature(tuple(arguments))
+        return make_graph(call, _specs(arguments), "glsl", "export_glsl"), Signature(
+            tuple(arguments)
+        )
     except (IndexError, ShapeError) as error:
         if not shapes and variables and not isinstance(f, Formula):
             error.add_note(f"Each argument was taken to be a float. {_advice(variables[0])}")
         raise
 
 
+def _type(name: str, shape: Shape) -> GlslType:
+    if len(shape) > 2 or not all(2 <= size <= len(AXES) for size in shape):
+        raise ShapeError(
+            f"GLSL's vectors and matrices have sides of 2 to 4, but {name} has shape {shape}."
+        )
+    return float_type(*shape or (1,))
+
+
+def _by_columns(parts: Sequence[Tensor], shape: Shape) -> Tensor:
+    return stack(parts) if len(shape) == 1 else reshape(stack(parts), shape[::-1]).T
+
+
+def _specs(arguments: Sequence[Argument]) -> list[InputSpec]:
+    given = (pair for x in arguments if x.direction != "out" for pair in x.operands)
+    return [InputSpec(operand.text, (), _DTYPES[kind]) for operand, kind in given]
+
+
+def traced_shader(
+    f: ShaderFunction, values: Mapping[str, Sequence[float]] | None = None
+) -> tuple[Graph, Signature]:
+    """Its first argument is the variable. `values` are for the picture, by keyword."""
+    read = [x for x in f.entry.parameters if x.direction != "out" and x.type.size]
+    if not read or not _is_floats(read[0].type) or read[0].type.size > len(AXES):
+        raise ValueError(f"A gradient is in a first argument of floats, and {f} has none.")
+    if not _is_floats(f.result_types[0]):
+        raise ValueError(f"Only a float, a vector or a matrix has a gradient, and {f} gives none.")
+    inputs, given = [*f.arguments, *f.uniforms], values or {}
+    shown = {x.name: tuple(given.get(x.keyword, ())) for x in f.arguments}
+    arguments = [
+        Argument(
+            x.name,
+            "variable" if x is read[0] else "parameter",
+            x.type,
+            shown.get(x.name, ()),
+            x.direction,
+        )
+        for x in f.entry.parameters
+    ]
+    for x in f.uniforms:
+        initial = tuple(given.get(x.keyword) or x.default or ())
+        arguments.append(Argument(x.name, "uniform", x.type, initial))
+
+    def call(*scalars: Tensor) -> list[Tensor]:
+        waiting = iter(scalars)
+        return f.on_scalars({x.keyword: [next(waiting) for _ in x.type.kinds] for x in inputs})
+
+    graph = make_graph(call, _specs(arguments), "glsl", "export_glsl")
+    return graph, Signature(tuple(arguments), f.entry.return_type)
+
+
+def _is_floats(of: GlslType) -> bool:
+    return isinstance(of, BasicType) and of.kind == "float"
+
+
 def _spread(name: str, default: Any, shape: Shape) -> tuple[float, ...]:
     try:
-        return tuple(np.broadcast_to(np.asarray(default, float), shape).ravel().tolist())
+        return tuple(np.broadcast_to(np.asarray(default, float), shape).ravel("F").tolist())
     except (TypeError, ValueError):
         raise ShapeError(f"The default of {name}, {default!r}, is not of shape {shape}.") from None
 

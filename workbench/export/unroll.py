@@ -42,15 +42,16 @@ def unrolled(graph: Graph, inputs: Sequence[Tensor]) -> Tensor:
     return unrolled_arrays(graph, [_array([x], ()) for x in inputs])[0].item()
 
 
-def graph_of_numbers(graph: Graph) -> Graph:
+def graph_of_numbers(graph: Graph, floats: int) -> Graph:
     """A graph from numbers to the elements of its results, of elementwise ops and loops.
 
-    Each loop that is too long to write out is a While whose graphs are again of that kind.
+    So many of the first are made floats. Each loop that is too long to write out is a
+    While, whose graphs are again of that kind.
     """
 
     def run_on_numbers(*inputs: Tensor) -> list[Tensor]:
         results = unrolled_arrays(_short_loops_opened(graph), [_array([x], ()) for x in inputs])
-        return [astype(y, FLOAT32) for y in _flat(results)]
+        return [astype(y, FLOAT32) if n < floats else y for n, y in enumerate(_flat(results))]
 
     return make_graph(run_on_numbers, input_specs(graph), "glsl", "export_glsl")
 

@@ -221,8 +221,8 @@ def test_export_writes_out_a_short_loop_and_keeps_the_rest_as_loops():
     text = wb.export_glsl(lambda x: wb.fori_loop(0, 3, step, x))
     value, _, gradient = text.partition("float f(")[2].partition("f_grad(")
     assert value.count("wb_sin(") == 3 and "7.5" in gradient
-    assert "for (" not in text
-    assert "for (" in wb.export_glsl(lambda x: wb.fori_loop(0, 9000, step, x))
+    assert "while (" not in text
+    assert " < 9000) {" in wb.export_glsl(lambda x: wb.fori_loop(0, 9000, step, x))
     assert "for (" in wb.export_glsl(lambda x: wb.while_loop(lambda y: y < 9, wb.exp, x))
     with pytest.raises(wb.LimitError, match="has 4,000 steps"):
         wb.export_glsl(lambda x: wb.scan(lambda y, _: (step(0, y), y), x, length=4000)[1][7])

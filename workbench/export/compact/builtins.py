@@ -4,8 +4,16 @@ import math
 from collections.abc import Callable, Container
 
 from workbench.core.graph import Graph, Node, ancestors
-from workbench.export.compact.expressions import NAME, NUMBER, SWIZZLE, Term, Terms, summands
-from workbench.export.compact.functions import PREFIX
+from workbench.export.compact.expressions import (
+    NAME,
+    NUMBER,
+    SWIZZLE,
+    Term,
+    Terms,
+    is_modest,
+    summands,
+)
+from workbench.export.compact.library import PREFIX
 
 _SAME_MEANING = """
 Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Exp Exp2 Log Log2 Floor Ceil Trunc Sign Abs
@@ -14,6 +22,7 @@ Mod
 _FUNCTIONS = {op: op.lower() for op in _SAME_MEANING.split()} | {
     "Round": "roundEven",  # GLSL's `round` may send a half either way
     "Rsqrt": "inversesqrt",
+    "Powr": "pow",
     "Maximum": "max",
     "Minimum": "min",
 }
@@ -30,6 +39,8 @@ _TESTS = {
 }
 _CONNECTIVES = {"LogicalAnd": "&&", "BitwiseAnd": "&&", "LogicalOr": "||", "BitwiseOr": "||"}
 _BITWISE = {"BitwiseAnd": "&", "BitwiseOr": "|", "BitwiseXor": "^", "BitwiseNot": "~"}
+_SHIFTS = {"LeftShift": "<<", "RightShift": ">>"}
+_BIT_CASTS = {"FloatBitsToInt": "floatBitsToInt", "IntBitsToFloat": "intBitsToFloat"}
 _NEVER_NEGATIVE = ("abs", "exp", "exp2", "sqrt", "length", "cosh", "fract", "smoothstep")
 _ON_INTEGERS = ("Add", "Sub", "Multiply", "Neg", "Square", "Abs", "Sign", "Maximum", "Minimum")
 _TANH_IS_ONE = 10.0  # some drivers divide one infinity by another, further out
@@ -53,7 +64,7 @@ class Builtins:
 
         self._rules: dict[str, Callable[..., Term]] = {
             "Add": self._sum,
-            "Sub": subtract,
+            "Sub": self._difference,
             "Multiply": self._product,
             "RealDiv": divide,
             "Neg": terms.negated,
@@ -84,7 +95,11 @@ class Builtins:
         """None for an op that has no short form, and needs its kernel."""
         terms, op, given = self._terms, node.op, inputs[-1].scalar
         if op == "Select":
-            return terms.choice(*inputs)
+            test, a, b = inputs
+            is_step = (test.op, a.number, b.number) == ("<", 0, 1) and not node.origin.forward
+            if is_step and test.inputs[0].scalar == scalar == "float":
+                return terms.make("step", *test.inputs[::-1])
+            return terms.choice(test, a, b)
         if op == "Cast":
             return self._cast(inputs[0], scalar)
         if op in ("IsNan", "IsInf", "IsFinite") and _guards_an_edge(node):
@@ -103,6 +118,10 @@ class Builtins:
             return terms.number(True, "bool")
         if op in _TESTS and (given == "float" or len(inputs) == 2):
             return terms.test(_TESTS[op], *inputs)
+        if op in _BIT_CASTS:
+            return terms.make(_BIT_CASTS[op], *inputs, scalar=scalar)
+        if op in _SHIFTS and inputs[1].number in range(32):
+            return terms.make(_SHIFTS[op], *inputs)
         if op in _BITWISE:
             return terms.make(_BITWISE[op], *inputs)
         if given == "int" and op not in _ON_INTEGERS:
@@ -123,6 +142,8 @@ class Builtins:
     def _cast(self, x: Term, scalar: str) -> Term:
         if x.op == NUMBER and math.isfinite(x.number):
             return self._terms.number(x.number, scalar)
+        if x.op == ">=" and x.inputs[0].scalar == scalar == "float":
+            return self._terms.make("step", *x.inputs[::-1])
         return x if x.scalar == scalar else self._terms.make(scalar, x, scalar=scalar)
 
     def _sum(self, a: Term, b: Term) -> Term:
@@ -135,14 +156,40 @@ class Builtins:
                     return self._terms.make("mix", start, end, weight)
         return self._terms.add(a, b)
 
+    def _difference(self, a: Term, b: Term) -> Term:
+        """`fract` and `mod`, where it is x - floor(x) or x - y floor(x / y)."""
+        terms = self._terms
+        if b.op == "floor" and b.inputs[0] is a:
+            return terms.make("fract", a)
+        if b.op == "*" and b.inputs[1].op == "floor":
+            period, quotient = b.inputs[0], b.inputs[1].inputs[0]
+            quotients = [terms.make("/", a, period)]
+            if period.number and abs(math.frexp(period.number)[0]) == 0.5:
+                quotients.append(terms.make("*", terms.number(1 / period.number), a))
+            if quotient in quotients:
+                return terms.make("mod", a, period)
+        return terms.subtract(a, b)
+
     def _product(self, a: Term, b: Term) -> Term:
         """`smoothstep`, where it is t t (3 - 2 t) of a t that is clamped to 0 and 1."""
         terms, t = self._terms, a.inputs[0] if a.op == "*" else a
         if t.op == "clamp" and [x.number for x in t.inputs[1:]] == [0, 1]:
             cubic = terms.make("-", terms.number(3), terms.make("*", terms.number(2), t))
             if a is terms.make("*", t, t) and b is cubic:
-                return terms.make("smoothstep", *t.inputs[1:], t.inputs[0])
+                return self._smoothstep(t.inputs[0])
         return terms.multiply(a, b)
+
+    def _smoothstep(self, u: Term) -> Term:
+        """With edges where u is (x - start) / width. GLSL's is undefined unless they rise."""
+        x, start, width = u, 0.0, 1.0
+        if u.op == "/" and (u.inputs[1].number or 0) > 0:
+            x, width = u.inputs[0], u.inputs[1].number
+        elif u.op == "*" and (u.inputs[0].number or 0) > 0:
+            x, width = u.inputs[1], 1 / u.inputs[0].number
+        if x.op in ("+", "-") and is_modest(shift := x.inputs[1].number) and abs(shift) < 8 * width:
+            x, start = x.inputs[0], shift if x.op == "-" else -shift
+        number = self._terms.number
+        return self._terms.make("smoothstep", number(start), number(start + width), x)
 
     def _root(self, x: Term) -> Term:
         parts = summands(x, 4)

@@ -94,6 +94,8 @@ class Terms:
         (one, rest), (other, same) = self._factored(a), self._factored(b)
         if rest is same and one + other:
             return self._scaled(one + other, rest)
+        if one == other == -1 and self.is_backward:  # so that a dot product stays whole
+            return self.negated(self.make("+", rest, same))
         if b.op == NEGATION or other < 0:
             return self.make("-", a, self._opposite(b))
         if a.op == NEGATION or (one < 0 and a.op != NUMBER):
@@ -101,9 +103,7 @@ class Terms:
         return self.make("+", a, b)
 
     def subtract(self, a: Term, b: Term) -> Term:
-        if b.op == "floor" and b.inputs[0] is a:
-            return self.make("fract", a)
-        if self.is_backward or b.op == NEGATION or 0 in (a.number, b.number):
+        if self.is_backward or b.op == NEGATION or 0 in (a.number, b.number) or _is_negative(b):
             return self.add(a, self._opposite(b))
         return self.make("-", a, b)
 
@@ -178,6 +178,10 @@ class Terms:
         if x.op == "/" and x.inputs[0].number == 1:
             return self.make("/", self.number(factor), x.inputs[1])
         return self.make("*", self.number(factor, x.scalar), x)
+
+
+def _is_negative(x: Term) -> bool:
+    return x.op == NUMBER and x.scalar == "float" and x.number < 0
 
 
 def is_modest(value: float | None) -> bool:

@@ -3,8 +3,9 @@
 What holds over a whole region is kept: the gradient of a length is still 0 where the vector is.
 """
 
-from collections.abc import Callable
-from functools import partial
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any
 
 from workbench.backend.glsl.backend import has_users_kernel
@@ -68,10 +69,22 @@ def _form(node: Node) -> Replacement | None:
     if has_users_kernel(node.op):
         return None
     if node.op == "Hypot":
-        return lambda value: _length(square(value(inputs[0])) + square(value(inputs[1])))
+        return partial(_hypot, _sides(node))
     if node.op == "Multiply" and inputs[0] is inputs[1] and not has_users_kernel("Square"):
         return lambda value: square(value(inputs[0]))
     return None
+
+
+def _sides(hypot: Node) -> list[Node]:
+    """The components of the vector whose length it is: hypot(hypot(x, y), z) has three."""
+    sides = list(hypot.inputs)
+    while sides[0].op == "Hypot" and len(sides) < 4:
+        sides[:1] = sides[0].inputs
+    return sides
+
+
+def _hypot(sides: Sequence[Node], value: Values) -> Tensor:
+    return _length(reduce(operator.add, (square(value(x)) for x in sides)))
 
 
 def _norm(x: Node, options: dict[str, Any], value: Values) -> Tensor:

@@ -21,9 +21,11 @@ from workbench.export.compact.expressions import (
 from workbench.export.signature import AXES
 from workbench.export.statements import INDENT, Block, CodeLine
 
-_LEVELS = (CHOICE, "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "+ -", "* /")
+_LEVELS = (CHOICE, "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* /")
 _BINDING = {op: level for level, ops in enumerate(_LEVELS) for op in ops.split()}
 _PREFIX, _ATOM = len(_LEVELS), len(_LEVELS) + 1
+# Few readers know how tightly these bind, so their operands get brackets below this level.
+_UNFAMILIAR = {"||": _BINDING["=="], **dict.fromkeys(["|", "^", "&", "<<", ">>"], _PREFIX)}
 _WIDTH = 72
 
 
@@ -84,6 +86,9 @@ def _code(term: Term, inputs: Sequence[_Code]) -> _Code:
         return _Code(f"{test.at(1)} ? {a.at(1)} : {b.at(0)}", 0)
     if op in _BINDING:
         level = _BINDING[op]
+        if op in _UNFAMILIAR:
+            left = inputs[0].text if inputs[0].binding == level else inputs[0].at(_UNFAMILIAR[op])
+            return _Code(f"{left} {op} {inputs[1].at(_UNFAMILIAR[op])}", level)
         # In 2 * (a / b) the brackets change nothing but the rounding.
         is_factor = op == "*" and term.scalar == "float" and is_modest(term.inputs[0].number)
         return _Code(f"{inputs[0].at(level)} {op} {inputs[1].at(level + (not is_factor))}", level)

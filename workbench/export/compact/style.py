@@ -12,20 +12,18 @@ from workbench.core.interpreter import interpret
 from workbench.core.registry import kernel_func
 from workbench.export.compact.builtins import Builtins, tested_for_nan
 from workbench.export.compact.expressions import Term, Terms
-from workbench.export.compact.functions import in_builtins
+from workbench.export.compact.library import in_builtins
 from workbench.export.compact.printing import printed
 from workbench.export.compact.vectors import with_vectors
-from workbench.export.signature import AXES, Argument
-from workbench.export.statements import INDENT, Block, CodeLine, Operand, Style
+from workbench.export.conversions import with_explicit_conversions
+from workbench.export.signature import Operand
+from workbench.export.statements import INDENT, Block, CodeLine, Style
 
 
 class CompactStyle(Style):
-    def __init__(
-        self, namer: Namer, prefix: str, is_from_glsl: bool, arguments: Sequence[Argument]
-    ) -> None:
+    def __init__(self, namer: Namer, prefix: str, is_from_glsl: bool) -> None:
         super().__init__(namer)
         self._prefix, self._is_from_glsl = prefix, is_from_glsl
-        self._arguments = {x.name: x for x in arguments}
         self._functions: dict[tuple[str, str], str] = {}
         self._helpers: list[CodeLine] = []
 
@@ -37,9 +35,9 @@ class CompactStyle(Style):
         builtins = Builtins(terms, self._is_from_glsl)
         tested = set() if self._is_from_glsl else tested_for_nan(graph)
         given = {}
-        for node, operand in zip(graph.inputs, inputs, strict=True):
-            given[node] = self._read(terms, operand, TYPE_NAMES[node.dtype])
-            if (argument := self._arguments.get(operand.name)) and argument.role == "variable":
+        for node, x in zip(graph.inputs, inputs, strict=True):
+            given[node] = _read(terms, x, TYPE_NAMES[node.dtype])
+            if x.is_variable:
                 builtins.variables.add(given[node])
 
         def rule(node: Node, operands: list[Term]) -> Term:
@@ -63,15 +61,6 @@ class CompactStyle(Style):
         lanes = [tuple(next(waiting) for _ in range(size)) for size in groups]
         return printed(with_vectors(terms, lanes), self.namer)
 
-    def _read(self, terms: Terms, operand: Operand, scalar: str) -> Term:
-        """A component of a vector of floats is read from that vector, which ops can take whole."""
-        path, dot, axis = operand.component.rpartition(".")
-        if not (dot and scalar == "float"):
-            return terms.name(operand.text, scalar)
-        components = self._arguments[operand.name].components
-        size = sum(f"{path}.{each}" in components for each in AXES)
-        return terms.swizzle(terms.name(operand.name + path, scalar, size), (AXES.index(axis),))
-
     def _kernel(self, node: Node) -> str:
         """The name of a function that runs the node's kernel."""
         operands = [Given("", (), x.dtype, uniform=False) for x in node.inputs]
@@ -80,7 +69,10 @@ class CompactStyle(Style):
             raise ValueError(
                 f"Only elementwise functions of numbers fit here, but this has {node.label}."
             )
-        body = library.without_comments(in_builtins(value.snippet)).strip()
+        snippet = value.snippet
+        if has_users_kernel(node.op):
+            snippet = with_explicit_conversions(value, node.op)
+        body = library.without_comments(in_builtins(snippet)).strip()
         pairs = zip(operands, value.names, strict=True)
         parameters = ", ".join(f"{x.type} {name}" for x, name in pairs)
         called = in_builtins(f"wb_{node.op.lower()}(").removesuffix("(")
@@ -93,3 +85,10 @@ class CompactStyle(Style):
             whole = [f"{value.type} {name}({parameters}) {{", *lines, "}"]
             self._helpers += [*(CodeLine(line, (node,)) for line in whole), CodeLine("")]
         return self._functions[body, parameters]
+
+
+def _read(terms: Terms, x: Operand, scalar: str) -> Term:
+    """A component of a vector of floats is read from that vector, which ops can take whole."""
+    if x.size == 1 or scalar != "float":
+        return terms.name(x.text, scalar)
+    return terms.swizzle(terms.name(x.name, scalar, x.size), (x.axis,))

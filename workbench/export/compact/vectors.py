@@ -29,7 +29,7 @@ _COMPARISONS = {
 }
 _EACH_COMPONENT = """
 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 log log2 pow sqrt inversesqrt
-floor ceil trunc roundEven fract sign abs mod min max clamp mix smoothstep
+floor ceil trunc roundEven fract sign abs mod min max clamp mix step smoothstep
 """
 _ON_VECTORS = {*_ARITHMETIC, *_COMPARISONS, NEGATION, CHOICE, *_EACH_COMPONENT.split()}
 # The inputs that may be one number for all the components, if all of these are.
@@ -39,6 +39,7 @@ _MAY_BE_SCALAR = {
     "max": (1,),
     "clamp": (1, 2),
     "mix": (2,),
+    "step": (0,),
     "smoothstep": (0, 1),
     CHOICE: (0,),
 }
@@ -78,6 +79,7 @@ class _Vectoriser:
         """Only of vectors that are there already, or that are made from such without gathering."""
         parts = summands(total, size)
         if len(parts) == size and all(x.op == "*" for x in parts):
+            parts = parts[::-1] if total.is_backward else parts  # that pass meets z before x
             a, b = zip(*(x.inputs for x in parts), strict=True)
             if not (_is_uniform(a) or _is_uniform(b)) and self._is_whole(a) and self._is_whole(b):
                 self._plan(a)
