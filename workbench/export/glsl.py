@@ -68,19 +68,25 @@ def export_glsl(
     ...     return wb.linalg.vector_norm(p) - r
     >>> print(wb.export_glsl(sphere, name="sphere", compact=True, shapes={"p": 3}))
     // sphere(p, r)
-    ...
+    // sphere_grad is its gradient in p.
+    // Compact: ...
     float sphere(vec3 p, float r) {
         return length(p) - r;
     }
-    ...
+    <BLANKLINE>
     vec3 sphere_grad(vec3 p, float r) {
         return normalize(p);
     }
-    ...
+    <BLANKLINE>
+    float sphere_value_and_grad(vec3 p, float r, out vec3 grad) {
+        grad = normalize(p);
+        return length(p) - r;
+    }
+    <BLANKLINE>
     """
     function = as_function(f)
     graph, signature = traced(function, shapes)
-    title = function.text if isinstance(function, Formula) else ""
+    title = function.text if isinstance(function, Formula) and not function.is_glsl else ""
     return export_graph(graph, signature, target, name, title, compact).text
 
 

@@ -18,6 +18,7 @@ from workbench.core.shapes import Shape
 from workbench.core.tensor import Tensor
 from workbench.export.signature import AXES, Argument, Signature, float_type
 from workbench.formulas import Formula
+from workbench.formulas.function import shader_of
 from workbench.formulas.signature import function_of_numbers, variables_and_parameters
 from workbench.importers.glsl.function import ShaderFunction
 from workbench.ops.shape.shaping import reshape, stack
@@ -28,6 +29,8 @@ _DTYPES = {"float": FLOAT32, "int": INT32, "uint": INT32, "bool": BOOL}
 
 def traced(f: Callable[..., Any], shapes: Shapes | None) -> tuple[Graph, Signature]:
     given = _checked(shapes)
+    if reading := shader_of(f):
+        f = reading.function
     if isinstance(f, ShaderFunction):
         if given:
             raise ValueError(f"shapes is for Python functions. {f} has its own types.")
