@@ -24,15 +24,20 @@ from workbench.core.state import state
 from workbench.core.tensor import Tensor
 from workbench.core.tracing import node_of
 from workbench.formulas import Formula, FormulaError, as_function
+from workbench.formulas.function import shader_of
 from workbench.formulas.signature import function_of_numbers, variables_and_parameters
 from workbench.formulas.vocabulary import reserved_names, vocabulary
 from workbench.importers.framework import ImportedFunction
+from workbench.importers.glsl.function import ShaderFunction
 from workbench.importers.ownership import as_its_owner_runs_it
 from workbench.ops.elementwise.casting import astype
 from workbench.transforms.tracing import Call
+from workbench.views.plot.ranges import Range, slider_range
 
 Source = str | Callable[..., Any]
 MOST_VARIABLES = 3
+CLOCK = "iTime"  # Shadertoy's parameter, in seconds
+_SECONDS = (0.0, 20.0)
 
 
 class EndlessLoopError(limits.LimitError):
@@ -92,17 +97,39 @@ class BenchFunction:
         return self.function.text if isinstance(self.function, Formula) else None
 
     @property
-    def is_glsl(self) -> bool:
-        return getattr(self.function, "is_glsl", False)
+    def shader(self) -> ShaderFunction | None:
+        """The function of the text, if that is GLSL."""
+        reading = shader_of(self.function)
+        return reading.function if reading else None
 
     @property
     def name(self) -> str:
+        if self.shader:
+            return self.shader.name
         name = getattr(self.function, "__name__", "")
         return self.text or (name if name.isidentifier() else "f")
 
     def is_count(self, name: str) -> bool:
         """Whether a parameter takes whole numbers only."""
-        return name in self.fixed and isinstance(self.defaults[name], int)
+        return self._kinds.get(name, "float") != "float" or (
+            name in self.fixed and isinstance(self.defaults[name], int)
+        )
+
+    @cached_property
+    def _kinds(self) -> dict[str, str]:
+        """The GLSL type of each parameter."""
+        if not (reading := shader_of(self.function)):
+            return {}
+        inputs = (*reading.function.arguments, *reading.function.uniforms)
+        pairs = (zip(reading.names[x.keyword], x.type.kinds, strict=True) for x in inputs)
+        return dict(itertools.chain.from_iterable(pairs))
+
+    def slider_ends(self, name: str) -> Range:
+        """Those that suit a parameter's default."""
+        value = self.keywords({})[name]
+        if self._kinds.get(name) == "bool":
+            return 0, 1
+        return _SECONDS if name == CLOCK else slider_range(value)
 
     def keywords(self, parameters: Mapping[str, float]) -> dict[str, float]:
         """This function's own parameters, as it wants them."""
@@ -199,9 +226,9 @@ def example(source: Source, args: Sequence[Any]) -> ExampleCall:
     """
 
     def called(function: Callable[..., Any]) -> ExampleCall:
-        names = function.parameters if isinstance(function, Formula) else ()
+        defaults = function.defaults if isinstance(function, Formula) else {}
         kind = ModelCall if isinstance(function, ImportedFunction) else ExampleCall
-        f = kind(function, (), dict.fromkeys(names, 1.0), args=tuple(args))
+        f = kind(function, (), defaults, args=tuple(args))
         f.trace((), {})  # arguments that do not fit raise here, in the user's own cell
         return f
 
@@ -218,6 +245,8 @@ def read(source: Source | BenchFunction) -> BenchFunction:
         named = vocabulary().get(name.lower())
         if named and named.arity == 1 and (named.name == name or name.lower() in reserved_names()):
             source = f"{named.name}(x)"
+    elif isinstance(source, ShaderFunction):
+        source = Formula(source)
     function = function_of_numbers(as_function(source))
     f = BenchFunction(function, *variables_and_parameters(function))
     if not 1 <= len(f.variables) <= MOST_VARIABLES:

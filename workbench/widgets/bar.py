@@ -8,6 +8,9 @@ import traitlets
 
 from workbench.core.devices import backend_table
 from workbench.formulas.function import reading_notes
+from workbench.importers.glsl.function import from_glsl
+from workbench.views.entries import entry_name, entry_names
+from workbench.views.function import CLOCK
 from workbench.views.lines import line_at
 from workbench.widgets.assets import script, styles
 from workbench.widgets.base import View
@@ -27,7 +30,7 @@ class FormulaBar(View):
     _esm = script("bar.js")
     _css = styles("editor.css", "bar.css")
     watches = frozenset(
-        {"formula", "graph", "span", "blamed", "verdict", "typo", "history"}
+        {"formula", "graph", "span", "line_nodes", "blamed", "verdict", "typo", "history"}
         | {"backend", "float32_backend", "dtype"}
     )
 
@@ -46,11 +49,13 @@ class FormulaBar(View):
             "selected": state.span,
             "blamed": blamed,
             "lines": {
-                "selected": state.span and line_at(state.text, state.span[0]),
+                "selected": state.selected_line,
                 "blamed": blamed and line_at(state.text, blamed[0]),
             },
             "typo": state.typo and _fault(state.formula, *state.typo),
-            "is_glsl": f.is_glsl,
+            "is_glsl": f.shader is not None,
+            "entry": entry_name(f.shader) if f.shader else "",
+            "entries": entry_names(f.shader) if f.shader else [],
             "float32_backend": state.float32_backend,
             "verdict": state.verdict._asdict(),
             "backend": state.backend,
@@ -73,8 +78,10 @@ class FormulaBar(View):
 
     def on_line(self, line: int) -> None:
         state = self.state
-        is_selected = state.span and line_at(state.text, state.span[0]) == line
-        state.select_line(None if is_selected or state.has_typo else line)
+        state.select_line(None if line == state.selected_line or state.has_typo else line)
+
+    def on_entry(self, name: str) -> None:
+        self.state.load(from_glsl(self.state.text, name))
 
     def on_undo(self) -> None:
         self.state.undo()
@@ -104,7 +111,7 @@ def slider_rows(state: State) -> list[dict[str, Any]]:
             "value": value,
             "ends": state.ranges[name],
             "whole": any(f.is_count(name) for f in functions),
-            "is_clock": name == "iTime",
+            "is_clock": name == CLOCK,
         }
         for name, value in state.parameters.items()
     ]

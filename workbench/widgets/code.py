@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from workbench.core.registry import kernel_func
 from workbench.formulas import formula
+from workbench.views.entries import chosen_entry
 from workbench.views.function import BenchFunction
 from workbench.views.graph.spans import spelled
 from workbench.views.plot.ranges import slider_range
@@ -29,11 +30,12 @@ class Spelling(NamedTuple):
 
     formula: str | None
     definition: str
+    argument: str
 
 
 def spelling(f: BenchFunction) -> Spelling:
     text = f.text or _as_formula(f)
-    return Spelling(text, "" if text else _definition(f))
+    return Spelling(text, "" if text else _definition(f), _argument(f, text))
 
 
 def python_code(
@@ -42,7 +44,7 @@ def python_code(
     """Statements that leave a `wb.Workbench` in this state in `w`."""
     functions = state.bench_function, *state.overlaid
     texts = {f: spell(f).formula for f in functions}
-    main, *overlays = (repr(texts[f]) if texts[f] else f.name for f in functions)
+    main, *overlays = (spell(f).argument for f in functions)
     definitions = [spell(f).definition for f in functions if not texts[f]]
     is_formula = state.text == texts[state.bench_function]
     settings: dict[str, Any] = {"backend": state.float32_backend, "order": state.order}
@@ -72,6 +74,20 @@ def python_code(
     edits = [_kernel_edit(op) for op in edited_ops()]
     imports = ["from dataclasses import replace"] if edits else []
     return "\n\n".join([*imports, "import workbench as wb", *edits, *definitions, call])
+
+
+def _argument(f: BenchFunction, text: str | None) -> str:
+    if not text:
+        return f.name
+    literal = repr(text)
+    is_plain = text.replace("\n", "").replace("\t", "").isprintable()
+    if "\n" in text and is_plain and '"' not in text and "\\" not in text:
+        literal = f'"""{text}"""'
+    if f.shader and (entry := chosen_entry(f.shader)):
+        return f"wb.from_glsl({literal}, entry={entry!r})"
+    if f.shader and not formula(text).is_glsl:  # a function of floats alone reads as a formula
+        return f"wb.from_glsl({literal})"
+    return literal
 
 
 def file_stem(state: State) -> str:

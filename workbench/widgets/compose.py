@@ -8,7 +8,7 @@ from typing import Any
 import traitlets
 
 from workbench import formulas
-from workbench.formulas.parse.parser import parse
+from workbench.formulas.edits import editable
 from workbench.formulas.vocabulary import reserved_names
 from workbench.widgets.assets import script, styles
 from workbench.widgets.base import View
@@ -31,14 +31,9 @@ class Composer(View):
 
     _esm = script("compose.js")
     _css = styles("compose.css")
-    watches = PLOT_SETTINGS | {
-        "graph",
-        "span",
-        "ranges",
-        "held_y_range",
-        "float32_backend",
-        *SURFACE_SETTINGS,
-    }
+    watches = PLOT_SETTINGS.union(
+        SURFACE_SETTINGS, ("graph", "span", "ranges", "held_y_range", "float32_backend")
+    )
 
     palette: Any = traitlets.List().tag(sync=True)
     shown: Any = traitlets.Dict().tag(sync=True)
@@ -61,7 +56,8 @@ class Composer(View):
         self.shown = {
             "target": state.text[slice(*state.span)] if state.span else "",
             "overlays": [f.name for f in state.overlaid],
-            "can_overlay": len(state.variables) == 1,
+            "can_compose": state.bench_function.shader is None,
+            "can_overlay": len(state.variables) == state.results == 1,
             "gallery": list(GALLERY),
             "note": example.note if example and example.formula == state.text else "",
         }
@@ -75,7 +71,7 @@ class Composer(View):
             )
         if state.selected is not None and state.span is None:
             raise formulas.FormulaError("The selected node is no part of the formula's text.")
-        span = state.span or parse(state.text).statements[-1].value.span
+        span = state.span or editable(state.text).statements[-1].value.span
         if mode == "combine":
             edited = formulas.combine(state.text, span, op, operand, first=first)
         else:

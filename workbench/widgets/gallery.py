@@ -13,6 +13,21 @@ class GalleryEntry(NamedTuple):
     settings: dict[str, Any]
 
 
+_BLEND = """\
+uniform float blend = 0.4;
+
+float box(vec3 p, vec3 size) {
+    vec3 q = abs(p) - size;
+    return length(max(q, 0.0)) + min(max(q.x, max(q.y, q.z)), 0.0);
+}
+
+float scene(vec3 p) {
+    float slab = box(p + vec3(0, 0.6, 0), vec3(1.2, 0.2, 0.9)) - 0.05;
+    float ball = length(p - vec3(0, 0.4 + 0.5 * sin(iTime), 0)) - 0.6;
+    float h = max(blend - abs(slab - ball), 0.0) / blend;
+    return min(slab, ball) - 0.25 * h * h * blend;
+}"""
+
 GALLERY = {
     "Activations compared": GalleryEntry(
         "relu(x)",
@@ -81,5 +96,10 @@ GALLERY = {
         "hypot(hypot(x, z) - R, y) - r",
         "The bold contour is the surface, and the gradient is its normal. Move the slice in z.",
         {"parameters": {"R": 2.0, "r": 0.8}, "x_range": (-4, 4)},
+    ),
+    "A shape in GLSL": GalleryEntry(
+        _BLEND,
+        "Play iTime. Where the two shapes blend, the gradient is shorter than 1: no true distance.",
+        {"ranges": {"blend": (0.05, 1)}, "x_range": (-2.5, 2.5)},
     ),
 }

@@ -13,6 +13,8 @@ def spelled(f: BenchFunction, graph: Graph) -> tuple[str, str, dict[Node, tuple[
     if isinstance(written := f.function, Formula):
         sources = {node: node.origin.source for node in graph.nodes}
         spans = {n: (at.start, at.end) for n, at in sources.items() if isinstance(at, Span)}
+        if written.is_glsl:
+            return written.text, "", spans
         leaves = {x.attrs["name"]: x for x in graph.inputs}
         leaves |= {node.literal: node for node in graph.nodes if node.literal is not None}
         for statement in parse(written.text).statements:

@@ -16,6 +16,7 @@ from workbench.core.devices import default_device
 from workbench.core.graph import Graph, Node
 from workbench.core.state import state as thread_state
 from workbench.formulas import FormulaError
+from workbench.views.entries import edited
 from workbench.views.function import BenchFunction, Source, read, read_overlay
 from workbench.views.graph.lineage import matching_nodes
 from workbench.views.graph.spans import spelled
@@ -49,6 +50,14 @@ class _Version(NamedTuple):
     settings: dict[str, Any]
 
 
+def _new_defaults(old: BenchFunction, new: BenchFunction) -> Mapping[str, float]:
+    """The sliders that a new function sets. An edit of GLSL sets those whose value it changed."""
+    if not new.shader:
+        return {} if new.text else new.defaults
+    known = old.defaults if old.shader else {}
+    return {name: value for name, value in new.defaults.items() if known.get(name) != value}
+
+
 class State(StateTraits):
     """What is on the bench. Give one to several views, and they move together.
 
@@ -70,6 +79,7 @@ class State(StateTraits):
     overlaid: tuple[BenchFunction, ...] = ()
     text = ""  # the function as a formula; empty for a Python function that has none
     mathml = ""
+    _line: int | None = None  # that of `line_nodes`
     undone_typo = ""  # what redo brings back, since it may be half of a long edit
     spans: Mapping[Node, tuple[int, int]]  # where each node stands in `text`
 
@@ -105,6 +115,12 @@ class State(StateTraits):
         return (*self.probe, *self.bench_function.uniforms(self.parameters).values())
 
     @property
+    def selected_line(self) -> int | None:
+        if self.line_nodes:
+            return self._line
+        return line_at(self.text, self.span[0]) if self.span else None
+
+    @property
     def results(self) -> int:
         """How many numbers the function gives at a point: two for `(cos(t), sin(t))`."""
         return len(self.graph.outputs) if self.variables else 1
@@ -132,6 +148,7 @@ class State(StateTraits):
             self._former_sliders.clear()
             self._quietly(**{name: self.trait_defaults(name) for name in _RESTORED})
             self._home = self.home_range
+            self.bench_function = read(DEFAULT_FORMULA)  # nothing of the old one carries over
             self._apply_dtype()
             self.load(source)
             self._set_all(settings)
@@ -165,6 +182,7 @@ class State(StateTraits):
             nodes = nodes_on_line(self.graph, self.spans, self.text, line) if line else ()
             self.selected = nodes[-1] if nodes else None
             self.set_trait("line_nodes", nodes)
+            self._line = line
 
     def blame(self, node: Node | None, reason: str = "", rewrite: str = "") -> None:
         """Mark a node of `graph` in every view. The bar shows the reason, and offers `rewrite`."""
@@ -258,10 +276,11 @@ class State(StateTraits):
     def _read(self, source: Source | BenchFunction, run: Hashable = None) -> None:
         before, self.undone_typo = self._version, ""
         try:
-            f = read(source)
-            own = {} if f.text else f.defaults
+            shader = self.bench_function.shader
+            f = read(edited(shader, source) if shader and isinstance(source, str) else source)
+            own = _new_defaults(self.bench_function, f)
             self._show(f, {**self.parameters, **own})
-            self._quietly(ranges=self.ranges | {n: slider_range(self.parameters[n]) for n in own})
+            self._quietly(ranges=self.ranges | {name: f.slider_ends(name) for name in own})
         except Exception as error:
             typo, place = None, ""
             if isinstance(error, FormulaError) and isinstance(source, str):

@@ -25,6 +25,11 @@ function render({ model, el }) {
       wheel.set(model.get("shown").dtypes.includes(value) ? { dtype: value } : { dtype: "float32", backend: value });
     },
   });
+  const entry = h("select", {
+    "aria-label": "Function",
+    title: "Which function of the text is shown",
+    onchange: () => (act(model, "entry", { name: entry.value }), draw()),
+  });
   const math = h("div", {
     class: "wb-math",
     tabindex: 0,
@@ -48,7 +53,7 @@ function render({ model, el }) {
   const back = button("", () => wheel.set({ dtype: "float32" }));
   const dtype = h("div", { class: "wb-row wb-dtype" }, onCpu, back);
 
-  const tools = h("div", { class: "wb-row wb-bar-tools" }, undo, redo, backend);
+  const tools = h("div", { class: "wb-row wb-bar-tools" }, entry, undo, redo, backend);
   // Errors stand beside the typeset formula, so that the plot does not jump as one types.
   const under = h("div", { class: "wb-under" }, math, view.status);
   view.root.append(h("div", { class: "wb-bar-top" }, field.element, tools, under), notes, dtype, verdict);
@@ -75,6 +80,14 @@ function render({ model, el }) {
     }
     const now = { ...shown, ...wheel.pending };
     backend.value = now.dtype === "float32" ? now.backend : now.dtype;
+
+    entry.hidden = shown.entries.length < 2;
+    entry.disabled = !shown.is_current; // a choice would put the last good text back
+    if (entry.dataset.names !== String(shown.entries)) {
+      entry.dataset.names = shown.entries;
+      entry.replaceChildren(...shown.entries.map((name) => h("option", {}, name)));
+    }
+    entry.value = shown.entry;
 
     const caption = shown.is_glsl ? LINE_HINT : shown.python;
     if (typeset !== shown.mathml + caption) {

@@ -111,7 +111,8 @@ function render({ model, el }) {
   const python = opener("Python", code);
   python.title = "The code that rebuilds this bench";
   const spacer = h("span", { class: "wb-spacer" });
-  const row = [opener("Compose", palette), gallery, overlay, chips, spacer, python];
+  const compose = opener("Compose", palette);
+  const row = [compose, gallery, overlay, chips, spacer, python];
   view.root.append(h("div", { class: "wb-row" }, row), note, palette, code);
 
   view.watch("shown", () => {
@@ -123,6 +124,8 @@ function render({ model, el }) {
     if (!shown.note) gallery.value = "";
     note.textContent = shown.note;
     note.hidden = !shown.note;
+    compose.hidden = !shown.can_compose;
+    if (compose.hidden && !palette.hidden) compose.click();
     overlay.hidden = !shown.can_overlay;
     // Text that was refused stays, to be mended.
     if (adding !== null && shown.overlays.length > adding) [overlay.value, adding] = ["", null];
