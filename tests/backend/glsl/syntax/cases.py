@@ -67,6 +67,8 @@ REFUSED = [
             ("x = «1.»\nx = 2.;", "A ; is missing"),
             ("«sin(x)»\nx = 2.;", "A ; or an operator is missing"),
             ("x = (1. + 2.«;»", r"Is a \) missing"),
+            ("x = p[0«;»", r"Is a \] missing"),
+            ("x = min(x\n«x»);", "a comma missing"),
             ("x = x *«*» 2.;", "pow"),
             ("x = «2x»;", "not a number"),
             ("i = «09»;", "not a number"),

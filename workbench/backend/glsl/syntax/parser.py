@@ -13,6 +13,8 @@ from workbench.core.formula_error import FormulaError, brief
 # A lark.Tree: `data` names its rule, and `children` holds trees and all its tokens.
 Parsed = Any
 
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
 
 @cache
 def _lark() -> tuple[Any, dict[str, str]]:
@@ -33,8 +35,7 @@ def parse_tokens(
     parser, terminals = _lark()
     feed = parser.parse_interactive("", start).feed_token
     end = GlslToken("$END", "", tokens[-1].span)
-    previous = tokens[0]
-    for token in (*tokens, end):
+    for at, token in enumerate((*tokens, end)):
         if token.error:
             raise token.error
         token.type = terminals.get(token.value, token.kind)
@@ -42,28 +43,41 @@ def parse_tokens(
             tree = feed(token)
         except UnexpectedToken as error:
             expected = {value for value, name in terminals.items() if name in error.expected}
-            raise _syntax_error(previous, token, expected) from None
-        previous = token
+            raise _syntax_error(tokens[:at], token, expected) from None
     return tree
 
 
-def _syntax_error(previous: GlslToken, token: GlslToken, expected: set[str]) -> FormulaError:
+def _awaited_bracket(tokens: Sequence[GlslToken]) -> str:
+    """What closes the innermost open bracket, if there is one."""
+    awaited = [""]
+    for token in tokens:
+        if token.value in _CLOSERS:
+            awaited.append(_CLOSERS[token.value])
+        elif token.value == awaited[-1]:
+            awaited.pop()
+    return awaited[-1]
+
+
+def _syntax_error(read: Sequence[GlslToken], token: GlslToken, expected: set[str]) -> FormulaError:
+    """`expected` may hold more than fits here, since LALR merges states."""
+    previous, awaited = read[-1] if read else token, _awaited_bracket(read)
+    in_brackets = awaited in (")", "]")
     value, before = brief(token.value), brief(previous.value)
     if token.kind == "INVALID":
         shown = value if value.isprintable() and value else ascii(token.value)
         return fault(f"{shown} has no meaning in GLSL.", token.span)
     ends_statement = token.span.line > previous.span.line or token.value in ("}", "")
-    if ";" in expected and ends_statement:
+    if ";" in expected and ends_statement and not in_brackets:
         return fault(f"A ; is missing after {before}.", previous.span)
     if token.kind == "$END":
         return fault(f"Something is missing after {before}.", previous.span)
     if token is previous:
         return fault(f"A declaration cannot start with {value}.", token.span)
     suggestion = ""
-    if token.value == "{" and previous.kind == "NAME" and "=" not in expected:
+    if in_brackets and token.value in (";", "{", "}"):
+        suggestion = f"Is a {awaited} missing?"
+    elif token.value == "{" and read[0].value == "uniform":
         suggestion = "An interface block is not read. Declare each uniform by itself."
-    elif token.value in (";", "{") and (closers := expected & {")", "]"}):
-        suggestion = f"Is a {min(closers)} missing?"
     elif token.kind in ("QUALIFIER", "KEYWORD") and previous.kind == "NAME":
         suggestion = f"{value} is a keyword, so it cannot be a name."
     elif previous.value == token.value == "*":
