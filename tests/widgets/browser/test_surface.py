@@ -93,34 +93,30 @@ def test_sliders_keys_and_drags_need_no_kernel(lab):
     lab.wait_for("w.camera", {})
 
 
-def test_colours_faults_and_clicks_in_a_narrow_dark_notebook(lab):
-    lab.page.set_viewport_size({"width": 800, "height": 1100})
-    try:
-        lab.theme("Dark")
-        s = Shown(lab.run(f"w = wb.Workbench('x^2 + y^2 + z^2 - a', camera={FRONT}); w"))
-        s.settle()
-        slice_box = s.root.get_by_role("img", name="Plot", exact=True).bounding_box()
-        assert slice_box["y"] == s.canvas.bounding_box()["y"]
-        assert slice_box["x"] + slice_box["width"] < 800
-        s.after(lambda: s.root.get_by_label("Colour by").select_option("gradient"))
-        expect(s.colours.locator("b")).to_have_text("2")
-        s.click(0.3, 0.2)
-        lab.wait_for("w.colour_by, w.probe[2] > 0", ("gradient", True))
-        wanted = on_sphere(np.array([[0.3, 0.2]]), 3.2 * 1.3)[0][0]
-        assert lab.value("w.probe") == pytest.approx(wanted, abs=0.015)
+def test_colours_faults_and_clicks(narrow_lab):
+    lab = narrow_lab
+    s = Shown(lab.run(f"w = wb.Workbench('x^2 + y^2 + z^2 - a', camera={FRONT}); w"))
+    s.settle()
+    slice_box = s.root.get_by_role("img", name="Plot", exact=True).bounding_box()
+    assert slice_box["y"] == s.canvas.bounding_box()["y"]
+    assert slice_box["x"] + slice_box["width"] < 800
+    s.after(lambda: s.root.get_by_label("Colour by").select_option("gradient"))
+    expect(s.colours.locator("b")).to_have_text("2")
+    s.click(0.3, 0.2)
+    lab.wait_for("w.colour_by, w.probe[2] > 0", ("gradient", True))
+    wanted = on_sphere(np.array([[0.3, 0.2]]), 3.2 * 1.3)[0][0]
+    assert lab.value("w.probe") == pytest.approx(wanted, abs=0.015)
 
-        s.slide(-1)
-        expect(s.root.get_by_text("No surface in view")).to_be_visible()
-        lab.wait_for("w.parameters", {"a": -1})
-        s.after(lambda: lab.execute("w.formula = 'x^2 + y^2 + z^2 - 1 + sqrt(abs(y) + y)'"))
-        marked = np.all(s.pixels() == [0xE6, 0x19, 0x9F, 255], axis=-1).sum()
-        expect(s.root.get_by_role("list", name="Faults")).to_contain_text(f"normal: {marked:,} of")
-        s.click(0, -0.3)
-        lab.wait_for("getattr(w.state.blamed, 'op', '')", "Sqrt")
-        lab.execute("w.formula = 'x y'")
-        expect(s.canvas).to_be_hidden()
-    finally:
-        lab.page.set_viewport_size({"width": 1000, "height": 1100})
+    s.slide(-1)
+    expect(s.root.get_by_text("No surface in view")).to_be_visible()
+    lab.wait_for("w.parameters", {"a": -1})
+    s.after(lambda: lab.execute("w.formula = 'x^2 + y^2 + z^2 - 1 + sqrt(abs(y) + y)'"))
+    marked = np.all(s.pixels() == [0xE6, 0x19, 0x9F, 255], axis=-1).sum()
+    expect(s.root.get_by_role("list", name="Faults")).to_contain_text(f"normal: {marked:,} of")
+    s.click(0, -0.3)
+    lab.wait_for("getattr(w.state.blamed, 'op', '')", "Sqrt")
+    lab.execute("w.formula = 'x y'")
+    expect(s.canvas).to_be_hidden()
 
 
 def test_the_kernel_draws_a_function_that_has_no_shader(lab):
