@@ -11,6 +11,7 @@ import numpy as np
 from workbench.backend.glsl.scalars.executor import execute
 from workbench.backend.glsl.scalars.folding import ZEROS, wrapped
 from workbench.backend.glsl.scalars.target import Number
+from workbench.backend.glsl.syntax.builtins import SHADERTOY_UNIFORMS
 from workbench.backend.glsl.syntax.tree import GlslVariable
 from workbench.backend.glsl.syntax.types import GlslType, ScalarKind
 from workbench.backend.glsl.syntax.unit import parse
@@ -84,6 +85,7 @@ class ShaderFunction:
         self._inputs = {x: described(x, None) for x in given}
         self.arguments = tuple(self._inputs.values())
         self.uniforms = tuple(described(x, _default(x, found)) for x, found in uniforms.items())
+        self._initialised = {x.name for x in uniforms if x.initializer is not None}
         self.__signature__ = _signature(self.arguments, self.uniforms)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -97,7 +99,7 @@ class ShaderFunction:
     def _bound(
         self, args: Sequence[Any], kwargs: dict[str, Any], names: Sequence[str]
     ) -> dict[str, Any]:
-        for name in kwargs.keys() - {*names, FRAME}:
+        for name in kwargs.keys() - {*names, *SHADERTOY_UNIFORMS}:
             close = difflib.get_close_matches(name, names, n=1)
             hint = f"Did you mean {close[0]}?" if close else f"It has {', '.join(names) or 'none'}."
             raise TypeError(f"{self.name} reads no argument or uniform called {name}. {hint}")
@@ -138,7 +140,12 @@ class ShaderFunction:
             scalars(self._inputs[x]) if x in self._inputs else [ZEROS[k] for k in x.type.kinds]
             for x in self.entry.parameters
         ]
-        uniforms = {x.name: scalars(x) for x in self.uniforms}
+        # One that is left out runs its own initialiser, so a NaN made there has its line.
+        uniforms = {
+            x.name: scalars(x)
+            for x in self.uniforms
+            if x.keyword in known or x.name not in self._initialised
+        }
         target.frame = uniforms.get(FRAME, [None])[0]
         results = execute(target, self.unit, self.entry, arguments, uniforms)
         state.source = GlslSpan(self.text, *self.entry.span[:2])

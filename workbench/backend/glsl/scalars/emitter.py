@@ -14,7 +14,7 @@ Scalar = Any  # a Python number, or a value of the target's
 Components = list[Scalar]
 
 _NUMBERS = frozenset([bool, int, float])
-_FOLDS_PER_OP = 8  # what constants cost, beside an operation that the target is given
+_FOLDS_PER_OP = 4  # what constants cost, beside an operation that the target is given
 
 
 def is_constant(x: Scalar) -> bool:

@@ -116,7 +116,7 @@ class _FunctionExecutor(LoopExecutor):
             if memory.running is False:
                 return
             emit.span = node.span
-            emit.folds += 4
+            emit.folds += 1
             emit.check_cost()
             if isinstance(node, tree.ExprStmt):
                 yield self.evaluate(node.expression)

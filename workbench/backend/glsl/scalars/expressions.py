@@ -168,6 +168,7 @@ class ExpressionExecutor(ABC):
             return [(self.emit.both if node.operator == "&&" else self.emit.either)(left[0], right)]
         right = yield self.evaluate(node.right)
         self.emit.span = node.span
+        self.emit.check_cost()
         return self._operate(node.operator, (left, node.left.type), (right, node.right.type))
 
     def _operate(self, operator: str, left: Operand, right: Operand) -> Components:

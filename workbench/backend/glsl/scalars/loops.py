@@ -15,11 +15,7 @@ from workbench.core import limits
 
 
 def _header(loop: LoopStmt) -> TextSpan:
-    if loop.tests_first or loop.condition is None:
-        ends = [x.span.end for x in (*loop.setup, loop.condition, loop.step) if x is not None]
-        end = max(ends, default=loop.body.span.start)
-        return loop.span._replace(end=end) if end > loop.span.start else loop.span
-    return loop.condition.span
+    return (loop.condition or loop).span
 
 
 class LoopExecutor(ExpressionExecutor):
@@ -36,6 +32,7 @@ class LoopExecutor(ExpressionExecutor):
         if loop not in self._facts:
             self._facts[loop] = loop_facts(loop)
         facts, emit, memory = self._facts[loop], self.emit, self.memory
+        emit.folds += 16
         memory.open("break")
         yield self.run(loop.setup)
         if not loop.tests_first:
@@ -59,7 +56,7 @@ class LoopExecutor(ExpressionExecutor):
                 break
             yield self.branch(test, _header(loop), None, self._jump("break"))
             yield self._pass(loop)
-            emit.folds += 4
+            emit.folds += 8
             last_cost, left = max(emit.cost - before, 1), left and left - 1
         memory.close()
 
