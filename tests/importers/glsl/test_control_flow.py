@@ -1,4 +1,4 @@
-"""Random programs of nested branches, loops and jumps, in integers, so the driver must agree exactly."""
+"""Random programs of nested branches, loops and jumps, in integers, which leave no tolerance."""
 
 import itertools
 import random
@@ -33,7 +33,13 @@ class RandomProgram:
 
     def statement(self, depth, names, jumps):
         choice = self.random.choice
-        kinds = ["set", "set", "jump", "call", *(["if", "if", "loop", "loop", "switch"] if depth else [])]
+        kinds = [
+            "set",
+            "set",
+            "jump",
+            "call",
+            *(["if", "if", "loop", "loop", "switch"] if depth else []),
+        ]
         kind = choice(kinds)
         if kind == "jump":
             jump = choice(jumps).replace("return", f"return {self.number(names)}")
@@ -63,7 +69,9 @@ class RandomProgram:
 
     def text(self):
         start = "ivec2 v = ivec2(a, 2); int t[4] = int[](1, b, 3, 4);"
-        end = "return a + 3 * b + 5 * v.x + 7 * v.y + 11 * t[0] + 13 * t[1] + 17 * t[2] + 19 * t[3];"
+        end = (
+            "return a + 3 * b + 5 * v.x + 7 * v.y + 11 * t[0] + 13 * t[1] + 17 * t[2] + 19 * t[3];"
+        )
         helper = f"int helper(int a, inout int b) {{ {start} {self.block(2)} {end} }}"
         self.can_call = True
         main = f"int outer(int a, inout int b) {{ {start} {self.block(3)} {end} }}"

@@ -135,7 +135,9 @@ def _forward(node: Node, inputs: Sequence[Any], result: Any) -> str:
         if op.symbol == "**" and inputs[0] == 0:
             return "and 0 has no such power"
         return f"and the result overflows {node.dtype}"
-    if op.domain and inputs:
+    if node.op == "Powr" and inputs[0] < 0:
+        return "and GLSL's pow has no value for a negative base, even to a whole power"
+    if op.domain and inputs and node.op != "Powr":
         (low, high), x = op.domain, inputs[0]
         if x in (low, high):
             return f"where {name} is {number(result)}"
@@ -148,7 +150,7 @@ def _forward(node: Node, inputs: Sequence[Any], result: Any) -> str:
         return "and 0 / 0 has no value" if np.isnan(result) else "a division by zero"
     if op.symbol == "**" and np.isnan(result):
         return "and a negative number has no fractional power"
-    if op.symbol == "**" and inputs[0] == 0:
+    if node.op in ("Pow", "Powr") and inputs[0] == 0:
         return "and 0 to a negative power is infinite"
     if np.isnan(result) and inputs:
         return f"where {node.op} is not defined"
@@ -170,6 +172,8 @@ def _backward(node: Node, inputs: Sequence[Any], result: Any) -> str:
         and np.isnan(result)
     ):
         return "and the derivative in the exponent is log of the base, which is negative"
+    if node.op == "Powr" and inputs and inputs[0] == 0:
+        return "where the derivative of pow is infinite"
     if inputs and (op.domain or "division" in op.traits) and inputs[-1] not in (op.domain or (0,)):
         return f"{start} overflows {node.dtype}"
     return f"{start} is {'undefined' if np.isnan(result) else 'infinite'}"

@@ -29,6 +29,7 @@ from workbench.core import shapes
 from workbench.core.devices import Array
 from workbench.core.graph import INPUT, Graph, Node
 from workbench.core.limits import LimitError
+from workbench.core.origin import GlslSpan
 from workbench.formulas.function import as_function, reading_notes, with_parameters
 from workbench.importers.ownership import imported_if_in_doubt
 from workbench.transforms.control.opening import has_held_graphs
@@ -224,7 +225,9 @@ class _Findings:
 
     def _others(self, first: Fault, others: Sequence[Fault]) -> Iterator[str]:
         def place(node: Node) -> Hashable:
-            return (node.op, node.origin.source) if node.origin.iterations else node
+            # GLSL runs one expression for each component, each call and each pass.
+            repeats = node.origin.iterations or isinstance(node.origin.source, GlslSpan)
+            return (node.op, node.origin.source) if repeats else node
 
         seen = {place(forward_node(first.node))}
         for fault in others:

@@ -12,10 +12,10 @@ from workbench.backend.glsl.scalars.executor import execute
 from workbench.backend.glsl.scalars.folding import ZEROS, wrapped
 from workbench.backend.glsl.scalars.target import Number
 from workbench.backend.glsl.syntax.builtins import SHADERTOY_UNIFORMS
-from workbench.backend.glsl.syntax.tree import GlslVariable
+from workbench.backend.glsl.syntax.tree import GlslVariable, TextSpan
 from workbench.backend.glsl.syntax.types import GlslType, ScalarKind
 from workbench.backend.glsl.syntax.unit import parse
-from workbench.core import dtypes, shapes
+from workbench.core import dtypes, origin, shapes
 from workbench.core.convert import as_tensor, device_of, literal, move
 from workbench.core.devices import get_backend
 from workbench.core.dispatch import cast
@@ -72,13 +72,13 @@ class ShaderFunction:
         if not self.result_types:
             cause = f"{self.name} returns nothing, and has no out parameter."
             raise FormulaError(cause, *self.entry.span[:2], "Name another as entry.", text)
-        taken: set[str] = set()
+        self._declarations: dict[str, GlslSpan] = {}  # by keyword
 
         def described(x: GlslVariable, default: tuple[Number, ...] | None) -> ShaderInput:
             name = x.name or "unnamed"
-            while name in taken or keyword.iskeyword(name):
+            while name in self._declarations or keyword.iskeyword(name):
                 name += "_"
-            taken.add(name)
+            self._declarations[name] = self._span(x.span)
             return ShaderInput(x.name, name, x.type, default)
 
         given = [x for x in parameters if x.direction != "out" and x.type.size]
@@ -88,12 +88,19 @@ class ShaderFunction:
         self._initialised = {x.name for x in uniforms if x.initializer is not None}
         self.__signature__ = _signature(self.arguments, self.uniforms)
 
+    def _span(self, span: TextSpan) -> GlslSpan:
+        return GlslSpan(self.text, span.start, span.end)
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         inputs = {x.keyword: x for x in (*self.arguments, *self.uniforms)}
         given = self._bound(args, kwargs, list(inputs))
-        scalars = {name: values.split(name, inputs[name].type, x) for name, x in given.items()}
+        scalars = {}
+        for name, value in given.items():
+            with origin.at(self._declarations[name]):
+                scalars[name] = values.split(name, inputs[name].type, value)
         results = iter(self.on_scalars(scalars))
-        joined = tuple(values.join(of, results) for of in self.result_types)
+        with origin.at(self._span(self.entry.span)):
+            joined = tuple(values.join(of, results) for of in self.result_types)
         return joined[0] if len(joined) == 1 else joined
 
     def _bound(
@@ -128,6 +135,7 @@ class ShaderFunction:
         batch = shapes.broadcast(self.name, [(), *(x.shape for _, x in tensors)])
         real = dtypes.promote([x.dtype for k, x in tensors if k == "float" and not x.weak], "f")
         real = dtypes.REAL_FLOATS.working_dtype(self.name, real)
+        state.source = self._span(self.entry.span)
         target = TensorTarget(self.text, real, batch, device)
 
         def scalars(of: ShaderInput) -> list[Any]:
@@ -148,7 +156,7 @@ class ShaderFunction:
         }
         target.frame = uniforms.get(FRAME, [None])[0]
         results = execute(target, self.unit, self.entry, arguments, uniforms)
-        state.source = GlslSpan(self.text, *self.entry.span[:2])
+        state.source = self._span(self.entry.span)
         kinds = [kind for of in self.result_types for kind in of.kinds]
         has_uint = _UINT32 in get_backend(device).dtypes
         return [

@@ -1,4 +1,7 @@
-"""GLSL's integers in our ops. A uint is the int32 with its bits, which every backend has."""
+"""GLSL's integers in our ops. A uint is the int32 with its bits, which every backend has.
+
+A division by zero gives 0, as `//` does.
+"""
 
 from collections.abc import Callable
 
@@ -27,12 +30,12 @@ _at_least = _in_order("GreaterEqual")
 def _quotient(a: Tensor, b: Tensor) -> Tensor:
     """Half of a is never negative, and twice its quotient is short by at most one."""
     most = where(b < 0, 0, (_shift_right(a, 1) // b) << 1)
-    return most + cast(_at_least(a - most * b, b), INT32)
+    return most + cast(_at_least(a - most * b, b) & (b != 0), INT32)
 
 
 def _signed_quotient(a: Tensor, b: Tensor) -> Tensor:
     floored = a // b
-    return floored + cast(((a ^ b) < 0) & (floored * b != a), INT32)
+    return floored + cast(((a ^ b) < 0) & (a % b != 0), INT32)
 
 
 SIGNED: dict[str, Callable[..., Tensor]] = {

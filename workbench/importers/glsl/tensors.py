@@ -7,6 +7,7 @@ from workbench import ops
 from workbench.backend.glsl.scalars.emitter import is_constant
 from workbench.backend.glsl.scalars.folding import to_float32, wrapped
 from workbench.backend.glsl.scalars.target import Number, SourceSite
+from workbench.backend.glsl.syntax.tree import GlslVariable
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.core import dtypes
 from workbench.core.convert import literal
@@ -19,8 +20,10 @@ from workbench.core.tensor import Literal, Tensor
 from workbench.core.tracing import node_of
 from workbench.importers.glsl import integers
 from workbench.importers.glsl.dry_run import ShadertoyTarget
-from workbench.transforms.control.functions import scan, while_loop
+from workbench.importers.glsl.values import scalar_names
+from workbench.transforms.control.functions import named_scan, named_while_loop
 
+_LIVE = "still looping"
 _SAME_NAME = """
 add sub neg abs sign floor ceil trunc sqrt exp exp2 log log2
 sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh
@@ -79,6 +82,7 @@ class TensorTarget(ShadertoyTarget[Tensor]):
     def __init__(self, text: str, real: DType, batch: Shape, device: str) -> None:
         self._text = text
         self._batch = batch
+        self._carried: list[str] = []
         self._device = device
         self._outer_scope = [state.scope] if state.scope else []
         self.dtypes = {
@@ -154,6 +158,15 @@ class TensorTarget(ShadertoyTarget[Tensor]):
             call.output = node_of(results[0])
         return results
 
+    def carrying(self, variables: Sequence[GlslVariable]) -> None:
+        names: dict[str, GlslVariable] = {}
+        for variable in variables:
+            name = variable.name
+            while name in names:  # a local may hide a global
+                name += "_"
+            names[name] = variable
+        self._carried = [x for name, of in names.items() for x in scalar_names(name, of.type)]
+
     def spread(self, x: Tensor) -> Tensor:
         return x if x.shape == self._batch else ops.broadcast_to(x, self._batch)
 
@@ -166,17 +179,25 @@ class TensorTarget(ShadertoyTarget[Tensor]):
         most_steps: int | None,
     ) -> list[Tensor]:
         header = Setting(source=state.source, scope=state.scope)
+        # The body's inputs are named after these keys. No variable's name has a space in it.
+        others = (f"result {n}" for n in range(len(carry) - len(self._carried)))
+        names = [*self._carried, *others]
 
-        def advance(values: list[Tensor]) -> list[Tensor]:
-            live, *old = values
+        def named(live: Tensor, scalars: Sequence[Tensor]) -> dict[str, Tensor]:
+            return dict(zip([_LIVE, *names], map(self.spread, [live, *scalars]), strict=True))
+
+        def advance(old: dict[str, Tensor]) -> dict[str, Tensor]:
+            live = old[_LIVE]
             with header:
-                again, new = step(live, old)
-            kept = [ops.where(live, a, b) for a, b in zip(new, old, strict=True)]
-            return [self.spread(x) for x in (live & again, *kept)]
+                again, new = step(live, [old[name] for name in names])
+            kept = [ops.where(live, x, old[name]) for x, name in zip(new, names, strict=True)]
+            return named(live & again, kept)
 
-        first = [self.spread(x) for x in (live, *carry)]
+        first = named(live, carry)
         if most_steps is None:
-            last = while_loop(lambda values: ops.any(values[0]), advance, first)
+            last = named_while_loop("while", lambda now: ops.any(now[_LIVE]), advance, first, [""])
         else:
-            last, _ = scan(lambda values, _: (advance(values), None), first, length=most_steps)
-        return list(last[1:])
+            last, _ = named_scan(
+                "for", lambda now, _: (advance(now), None), first, None, most_steps, False, ["", ""]
+            )
+        return [last[name] for name in names]

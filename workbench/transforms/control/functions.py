@@ -36,10 +36,10 @@ def scan(
     >>> wb.scan(lambda total, x: (total + x, total), 0.0, [1.0, 2.0, 3.0])
     (Tensor(6., dtype=float32), Tensor([0., 1., 3.], dtype=float32))
     """
-    return _scan("scan", f, init, xs, length, reverse, labels(f, ["carry", "x"]))
+    return named_scan("scan", f, init, xs, length, reverse, labels(f, ["carry", "x"]))
 
 
-def _scan(
+def named_scan(
     function: str,
     f: Function,
     init: Any,
@@ -48,6 +48,7 @@ def _scan(
     reverse: bool,
     names: Sequence[str],
 ) -> tuple[Any, Any]:
+    """`scan`, whose errors speak of `function`, and whose inputs' names begin with `names`."""
     operands = Operands([init, xs], names, has_carry=True)
     count = operands.num_carry
     steps = _length(operands.values[count:], length)
@@ -91,12 +92,13 @@ def while_loop(cond_fun: Function, body_fun: Function, init_val: Any) -> Any:
     >>> wb.grad(lambda x: wb.while_loop(lambda y: y < 100, lambda y: y * x, 1.0))(5.0)
     Tensor(75., dtype=float32)
     """
-    return _while_loop("while_loop", cond_fun, body_fun, init_val, labels(body_fun, ["val"]))
+    return named_while_loop("while_loop", cond_fun, body_fun, init_val, labels(body_fun, ["val"]))
 
 
-def _while_loop(
+def named_while_loop(
     function: str, cond_fun: Function, body_fun: Function, init: Any, names: Sequence[str]
 ) -> Any:
+    """`while_loop`, named as in `named_scan`."""
     operands = Operands([init], names, has_carry=True)
 
     def test(*carry: Tensor) -> Tensor:
@@ -141,9 +143,11 @@ def fori_loop(
 
     init = {index: lower, carry: init_val}
     if any(x.trace is not None for x in bounds):
-        return _while_loop("fori_loop", lambda both: both[index] < upper, step, init, [""])[carry]
+        return named_while_loop("fori_loop", lambda both: both[index] < upper, step, init, [""])[
+            carry
+        ]
     length = max(int(bounds[1]) - int(bounds[0]), 0)
-    last, _ = _scan(
+    last, _ = named_scan(
         "fori_loop", lambda both, _: (step(both), None), init, None, length, False, ["", ""]
     )
     return last[carry]

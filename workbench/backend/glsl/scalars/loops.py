@@ -121,6 +121,7 @@ class LoopExecutor(ExpressionExecutor):
             return emit.value(goes_on, "bool"), emit.values(new, kinds)
 
         live = emit.value(emit.both(memory.live(), test), "bool")
+        emit.target.carrying(facts.writes)
         self._target_loops += 1
         last = emit.located().loop(
             kinds, live, emit.values(memory.settled(cells), kinds), step, left

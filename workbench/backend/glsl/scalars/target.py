@@ -7,6 +7,7 @@ executor never looks inside one. It keeps constants as Python numbers, and folds
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
+from workbench.backend.glsl.syntax.tree import GlslVariable
 from workbench.backend.glsl.syntax.types import ScalarKind
 
 V = TypeVar("V")
@@ -72,6 +73,10 @@ class Target(Protocol[V]):
 
     def at(self, site: SourceSite) -> None:
         """Told where the next operations come from."""
+        return
+
+    def carrying(self, variables: Sequence[GlslVariable]) -> None:
+        """Told, before a `loop`, whose scalars its carry begins with."""
         return
 
     def builtin(
