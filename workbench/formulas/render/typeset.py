@@ -55,12 +55,15 @@ class Typesetter:
     def __init__(self, notation: Notation) -> None:
         self.to = notation
 
-    def program(self, program: Program) -> str:
+    def program(self, program: Program, label: str = "") -> str:
+        """`label` is markup for the left side of the result."""
         lines = []
         for statement in program.statements:
             is_last = statement is program.statements[-1]
             left = self.name(statement.name).markup if statement.name else ""
-            if is_last and program.has_head:
+            if is_last and label:
+                left = label
+            elif is_last and program.has_head:
                 names = self.to.operator(",").join(self.name(v).markup for v in program.variables)
                 left = self.to.name("f") + self.to.fence("round", names)
             right = self.side(statement.value)
