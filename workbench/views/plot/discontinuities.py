@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from workbench.core.devices import Array
+from workbench.core.dtypes import DType, finfo
 
 _ROUNDS = 3
 _CLOSER_POINTS = 32
@@ -19,7 +20,7 @@ _VISIBLE = 2e-3  # of the curve's height: a smaller step is under a pixel
 _SURVIVES = 0.4  # of a step, each round; the steepest common slope, cbrt at 0, keeps about 0.46
 _KEEPS_RISING = 0.6  # of the last round's rise; the slowest pole, a logarithm's, keeps all of it
 _NEAR_OVERFLOW = 1e30
-_ROUNDING = 2.0**-21  # of a value: 4 ULP of float32
+_ROUNDING = 4  # ULP of a value
 
 
 class Break(NamedTuple):
@@ -69,18 +70,50 @@ def _candidates(y: Array) -> list[tuple[float, int]]:
     return edges + [(surprise[i] / height, int(i)) for i in np.flatnonzero(stands_out)]
 
 
-def find_breaks(sample: Callable[[Array], Array], x: Array, rows: Array) -> list[Break]:
-    """The breaks in each row of `rows = sample(x)`, from left to right."""
+def find_breaks(
+    sample: Callable[[Array], Array],
+    x: Array,
+    rows: Array,
+    most: int = _MOST_CANDIDATES,
+    searched: Array | None = None,
+) -> list[Break]:
+    """The breaks in each row of `rows = sample(x)`, from left to right.
+
+    `searched` says which steps may have one, if not all.
+    """
     with np.errstate(all="ignore"):
         ranked = [(-u, row, i) for row, y in enumerate(rows) for u, i in _candidates(y)]
+        ranked = [each for each in ranked if searched is None or searched[each[2]]]
         if not ranked:
             return []
-        ranked = sorted(ranked, key=lambda s: (s[0] > -np.inf, s[1], s[0]))[:_MOST_CANDIDATES]
+        ranked = sorted(ranked, key=lambda s: (s[0] > -np.inf, s[1], s[0]))[:most]
         urgency, row, step = map(np.array, zip(*ranked, strict=True))
         found = _look_closer(sample, x, rows, row, step, np.isinf(urgency))
         found.sort(key=lambda found: found.x)
         moved = [_past_overflow(x, y, _distinct(found, n)) for n, y in enumerate(rows)]
     return sorted((at for row in moved for at in row), key=lambda found: found.x)
+
+
+def with_log_breaks(
+    breaks: list[Break], sample: Callable[[Array], Array], x: Array, rows: Array
+) -> list[Break]:
+    """These breaks, and those that only a log axis shows: at a zero, or among small values."""
+
+    def logs(values: Array) -> Array:
+        return np.log10(np.where(values > 0, values, np.nan))
+
+    known = {(at.row, int(np.searchsorted(x, at.x)) + n) for at in breaks for n in range(-2, 3)}
+    found, heights = list(breaks), logs(rows)
+    for at in find_breaks(lambda x: logs(sample(x)), x, heights):
+        step = int(np.searchsorted(x, at.x))
+        if (at.row, step) in known:
+            continue
+        beside = heights[at.row, np.clip([step - 3, step + 2], 0, len(x) - 1)]
+        rises = np.fmax(at.left[1], at.right[1]) > np.fmax(*beside)
+        with np.errstate(over="ignore"):
+            left, right = ((place, float(np.power(10.0, y))) for place, y in (at.left, at.right))
+        found.append(Break(at.row, "pole" if at.kind == "pole" and rises else "edge", left, right))
+    return sorted(found, key=lambda at: at.x)
 
 
 def _distinct(found: list[Break], row: int) -> list[Break]:
@@ -168,7 +201,7 @@ def _look_closer(
     return found
 
 
-def is_kink(x: Array, rows: Array, jump: Break) -> bool:
+def is_kink(x: Array, rows: Array, jump: Break, dtype: DType) -> bool:
     """Whether the function's own slope follows its derivative on both sides of a jump in that.
 
     It does not where the derivative has underflowed, or a rule clips it.
@@ -177,8 +210,9 @@ def is_kink(x: Array, rows: Array, jump: Break) -> bool:
     steps = np.clip([before, np.searchsorted(x, jump.right[0])], 0, len(x) - 2)
     (y, slope), (next_y, next_slope) = rows[:2, steps], rows[:2, steps + 1]
     with np.errstate(all="ignore"):
-        apart = np.abs((next_y - y) / (x[1] - x[0]) - (slope + next_slope) / 2)
-        rounding = _ROUNDING * np.abs(y) / (x[1] - x[0])
+        widths = x[steps + 1] - x[steps]
+        apart = np.abs((next_y - y) / widths - (slope + next_slope) / 2)
+        rounding = _ROUNDING * float(finfo(dtype).eps) * np.abs(y) / widths
         return bool((apart - rounding <= abs(jump.right[1] - jump.left[1]) / 2).all())
 
 

@@ -13,18 +13,25 @@ _FAR = 1e6  # in heights of the plot
 
 def packed(scene: Scene, settings: Mapping[str, Any], variables: Sequence[str]) -> dict[str, Any]:
     """JSON has no NaN, and points go as one buffer, in fractions of the window."""
-    (left, right), (bottom, top) = scene.x_range, scene.y_range
-    points = np.concatenate([np.empty((0, 2)), *(line.points for line in scene.lines)])
+    x, y = np.concatenate([np.empty((0, 2)), *(line.points for line in scene.lines)]).T
     with np.errstate(all="ignore"):
-        points = ((points - [left, bottom]) / [right - left, top - bottom]).clip(-_FAR, _FAR)
+        points = np.column_stack([scene.x_axis.fraction(x), scene.y_axis.fraction(y)])
     shading = scene.shading
     return {
         "settings": settings,
         "variables": variables,
+        "kind": scene.kind,
+        "axes": scene.axes,
+        "scales": scene.scales,
         "x_range": scene.x_range,
         "y_range": scene.y_range,
         "caption": scene.caption,
-        "points": points.astype(np.float32).tobytes(),
+        "fitted": scene.fitted,
+        "notes": scene.notes,
+        "remarks": scene.remarks,
+        "labels": [label._asdict() for label in scene.labels],
+        "inset": scene.inset and packed(scene.inset, {}, scene.axes[:1]),
+        "points": points.clip(-_FAR, _FAR).astype(np.float32).tobytes(),
         "lines": [{**line._asdict(), "points": len(line.points)} for line in scene.lines],
         "marks": [{k: _json(v) for k, v in mark._asdict().items()} for mark in scene.marks],
         "probe": scene.probe and [_json(value) for value in scene.probe],

@@ -1,71 +1,66 @@
 """The plot of a function of two variables, or of a slice through one of three."""
 
-import math
+from collections.abc import Sequence
 
-import contourpy
 import numpy as np
 
 from workbench.core.devices import Array
-from workbench.views.plot import optimisers, ranges
+from workbench.views.plot import contours, ranges
+from workbench.views.plot.arrows import arrow_field
 from workbench.views.plot.sampling import Sampler
-from workbench.views.plot.scene import INK, Mark, Polyline, Scene, Settings, number
+from workbench.views.plot.scene import Mark, Polyline, Scene, Settings, fault_words, number
 
 _COLUMNS, _ROWS = 161, 97
 _ARROWS_ACROSS = 22
-_CONTOURS = 14
-_PEN_UP = np.full((1, 2), np.nan)
-PATHS = [Polyline(label=name, series=n, width=2.2) for n, name in enumerate(optimisers.NAMES, 1)]
+_USUAL_WIDTH = 12.0
+_USUAL_LOG_RANGE = (0.01, 100.0)
 
 
-def landscape_styles(name: str) -> dict[str, Polyline]:
+def landscape_styles(name: str, is_vector_field: bool = False) -> dict[str, Polyline]:
     """Each kind of line, without points."""
-    gradient = f"∇{name}" if name == "f" else "its gradient"
+    height = f"|{name}|" if is_vector_field else name
+    arrows = name if is_vector_field else f"∇{name}" if name == "f" else "its gradient"
     return {
-        "contours": Polyline(label=name, series=0, width=1.0, opacity=0.75),
+        "contours": Polyline(label=height, series=0, width=1.0, opacity=0.75),
         "zero": Polyline(label=f"{name} = 0", series=0, width=2.4),
-        "arrows": Polyline(label=gradient, width=1.0, opacity=0.5),
+        "pole": Polyline(label="pole", series=1, width=3.0, is_dots=True),
+        "jump": Polyline(label="jump", series=0, width=2.0, is_dots=True),
+        "arrows": Polyline(label=arrows, width=1.0, opacity=0.5),
         "probe": Polyline(width=2.2),
     }
 
 
-def descents(sampler: Sampler, settings: Settings) -> tuple[list[Polyline], list[Mark]]:
-    """Each optimiser's path from the start, with the value at which it ends."""
-    assert settings.start is not None
+def landscape_scene(samplers: Sequence[Sampler], settings: Settings, name: str = "f") -> Scene:
+    """Shading, contours and the gradient field. A third variable is held at the probe's value.
 
-    def sample(points: Array) -> Array:
-        return sampler(settings.parameters, *points.T, *map(np.asarray, settings.probe[2:]))
-
-    routes = optimisers.paths(lambda at: sample(at)[1:3].T, settings.start, settings.learning_rate)
-    reached = sample(routes[:, -1])[0]
-    lines, marks = [], [Mark("dot", settings.start[0], settings.start[1], series=INK)]
-    for line, route, value in zip(PATHS, routes, reached, strict=True):
-        readout = f"f = {number(value)}" if math.isfinite(value) else "diverged"
-        lines.append(line._replace(points=route, readout=readout))
-        marks.append(Mark("dot", route[-1, 0], route[-1, 1], series=line.series))
-    return lines, marks
-
-
-def landscape_scene(sampler: Sampler, settings: Settings, name: str = "f") -> Scene:
-    """Shading, contours and the gradient field. A third variable is held at the probe's value."""
-    variables = sampler.function.variables
-    # Left to itself, y has x's scale, so that gradients cross contours squarely.
-    half = (settings.x_range[1] - settings.x_range[0]) * settings.aspect / 2
-    x_range, y_range = settings.x_range, settings.y_range or (-half, half)
-    scene = Scene(x_range, y_range, (variables[0], variables[1]))
+    Several samplers are the components of a vector field, which is drawn over its length.
+    """
+    variables, dtype = samplers[0].function.variables, samplers[0].function.dtype
+    is_vector_field = len(samplers) > 1
+    y_range = settings.y_range or _usual_y_range(settings)
+    scene = Scene(settings.x_range, y_range, (variables[0], variables[1]), settings.scales)
+    scene.kind = "vector field" if is_vector_field else "landscape"
     held = settings.probe[2:] or (0.0,) * (len(variables) - 2)
     if held:
         scene.caption = f"slice at {variables[2]} = {number(held[0])}"
+    slice_at = [np.asarray(value) for value in held]
 
-    x, y = np.linspace(*x_range, _COLUMNS), np.linspace(*y_range, _ROWS)
-    # Pixels to a unit along each axis, for a plot that is one wide.
-    scale = np.array([1 / np.ptp(x_range), settings.aspect / np.ptp(y_range)])
-    spacing = 2.0 ** (np.round(4 * np.log2(1 / _ARROWS_ACROSS / scale)) / 4)
-    tails = _mesh(ranges.multiples(spacing[0], x_range), ranges.multiples(spacing[1], y_range))
-    points = np.concatenate([_mesh(x, y), tails, [settings.probe[:2] or (0.0, 0.0)]])
-    rows = sampler(settings.parameters, *points.T, *map(np.asarray, held))
+    axes = scene.x_axis, scene.y_axis
+    x, y = (a.value(np.linspace(*a.span, n)) for a, n in zip(axes, (_COLUMNS, _ROWS), strict=True))
+    lengths = np.array([axes[0].length, axes[1].length / settings.aspect])
+    spacing = 2.0 ** (np.round(4 * np.log2(lengths / _ARROWS_ACROSS)) / 4)
+    tails = _mesh(*(axes[n].value(ranges.multiples(spacing[n], axes[n].span)) for n in (0, 1)))
+    points = np.concatenate([_mesh(x, y), tails, [settings.probe[:2] or (x[0], y[0])]])
+    results = [sampler(settings.parameters, *points.T, *slice_at) for sampler in samplers]
+    for each in results:
+        scene.keep_samples([*points.T, *slice_at], each)
+    rows = _joined(results)
     grid, at_tails, at_probe = np.split(rows, [_COLUMNS * _ROWS, -1], axis=1)
-    scene.keep_samples([*points.T, *map(np.asarray, held)], rows)
-    styles = landscape_styles(name)
+    styles = landscape_styles(name, is_vector_field)
+
+    def heights(x: Array, y: Array) -> Array:
+        fine = [each.at_least_float32.values_only for each in samplers]
+        return _joined([each(settings.parameters, x, y, *slice_at) for each in fine])[:1]
 
     z = grid[0].reshape(_ROWS, _COLUMNS)
     finite = np.isfinite(z)
@@ -75,84 +70,69 @@ def landscape_scene(sampler: Sampler, settings: Settings, name: str = "f") -> Sc
         # By rank, so that a narrow valley shows as well as a tall peak.
         known = ordered[np.linspace(0, len(ordered) - 1, 33).astype(int)]
         scene.shading[finite] = np.interp(z[finite], known, np.linspace(1, 255, 33)).round()
-        contours = contourpy.contour_generator(x, y, z, line_type="ChunkCombinedNan")
-        readout = number(at_probe[0, 0]) if settings.probe else ""
-        every = _traced(contours, _levels(ordered))
-        scene.lines.append(styles["contours"]._replace(points=every, readout=readout))
-        if ordered[0] < 0 < ordered[-1]:
-            scene.lines.append(styles["zero"]._replace(points=_traced(contours, np.zeros(1))))
+        is_fine = samplers[0].at_least_float32 is samplers[0]
+        fine_z = z if is_fine else heights(*_mesh(x, y).T).reshape(z.shape)
+        singular, masked = contours.singular_points(heights, x, y, fine_z)
+        z = np.where(np.isnan(masked), np.nan, z)
+        levels = contours.levels(ordered, "pole" in singular)
+        *every, zero = contours.traced(x, y, z, np.append(levels, 0.0))
+        scene.labels = contours.labels(scene, levels, every)
+        readout = number(at_probe[0, 0], dtype) if settings.probe else ""
+        drawn = np.concatenate([np.empty((0, 2)), *every])
+        scene.lines.append(styles["contours"]._replace(points=drawn, readout=readout))
+        if ordered[0] < 0 < ordered[-1] and len(zero) > 1:
+            scene.lines.append(styles["zero"]._replace(points=zero))
+        scene.lines += [styles[kind]._replace(points=at) for kind, at in singular.items()]
 
+    view = axes, settings.aspect
     if len(rows) > 1:
-        gradients = ", ".join(map(number, at_probe[1:, 0]))
-        arrows = _arrows(tails, at_tails[1:3].T, scale, 0.75 / _ARROWS_ACROSS)
-        readout = f"({gradients})" if settings.probe else ""
+        vector = ", ".join(number(value, dtype) for value in at_probe[1:, 0])
+        arrows = arrow_field(*view, tails, at_tails[1:3].T, 0.75 / _ARROWS_ACROSS, centred=True)
+        readout = f"({vector})" if settings.probe else ""
         scene.lines.append(styles["arrows"]._replace(points=arrows, readout=readout))
     if settings.probe:
         scene.probe = settings.probe[0], settings.probe[1]
         if len(rows) > 1:
-            arrow = _arrows(points[-1:], at_probe[1:3].T, scale, 0.07, centred=False)
+            arrow = arrow_field(*view, points[-1:], at_probe[1:3].T, 0.07, centred=False)
             scene.lines.append(styles["probe"]._replace(points=arrow))
-    scene.marks += _faults(points, rows, variables, held, scale)
+    scene.marks += _faults(scene, points, rows, held, settings.aspect)
     return scene
+
+
+def _usual_y_range(settings: Settings) -> ranges.Range:
+    """Left to itself, y has x's scale, so that gradients cross contours squarely."""
+    if settings.y_scale == "log":
+        return _USUAL_LOG_RANGE
+    width = _USUAL_WIDTH if settings.x_scale == "log" else settings.x_axis.length
+    return -width * settings.aspect / 2, width * settings.aspect / 2
+
+
+def _joined(results: Sequence[Array]) -> Array:
+    """A height, and then the components of the arrows."""
+    if len(results) == 1:
+        return results[0]
+    with np.errstate(all="ignore"):
+        return np.concatenate([np.sqrt(np.sum(np.square(results), axis=0)), *results])
 
 
 def _mesh(x: Array, y: Array) -> Array:
     return np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
 
 
-def _levels(ordered: Array) -> Array:
-    """Even steps, unless nearly all of the picture would lie between two of them."""
-    lo, median, hi = ordered[[len(ordered) // 200, len(ordered) // 2, -1 - len(ordered) // 200]]
-    if hi == lo:
-        return np.unique(ordered[[0, -1]]).mean(keepdims=True)[: int(ordered[0] < ordered[-1])]
-    if 0.08 < (median - lo) / (hi - lo) < 0.92:
-        return ranges.multiples(ranges.round_step((hi - lo) / (1.5 * _CONTOURS)), (lo, hi))
-    ranks = np.linspace(0, 1, _CONTOURS + 2)[1:-1] ** (1.8 if median - lo < hi - median else 0.55)
-    return np.unique(ordered[(ranks * (len(ordered) - 1)).astype(int)])
-
-
-def _traced(contours: contourpy.ContourGenerator, levels: Array) -> Array:
-    pieces = [contours.lines(float(level))[0][0] for level in levels]
-    parts = [part for piece in pieces if piece is not None for part in (piece, _PEN_UP)]
-    return np.concatenate([_PEN_UP, *parts])
-
-
-def _arrows(
-    at: Array, gradients: Array, scale: Array, longest: float, centred: bool = True
-) -> Array:
-    """Arrows along the gradients. Length grows with steepness, but never past `longest`."""
-    with np.errstate(all="ignore"):
-        steepness = np.hypot(*gradients.T)
-        drawn = np.isfinite(steepness) & (steepness > 0)
-        if not drawn.any():
-            return _PEN_UP
-        at, steepness, along = at[drawn], steepness[drawn], gradients[drawn] * scale
-        length = longest * np.sqrt(steepness / np.percentile(steepness, 85)).clip(0.25, 1)
-        along *= (length / np.hypot(*along.T))[:, None]
-        across = along[:, ::-1] * [-1, 1]
-        head = 0.3 if centred else 0.2
-        back = along * (1 - head)
-        wing = across * head / 2
-        gap = along * np.nan
-        strokes = np.stack([0 * along, along, gap, back + wing, along, back - wing, gap], axis=1)
-        strokes -= along[:, None] / 2 if centred else 0
-    return (at[:, None] + strokes / scale).reshape(-1, 2)
-
-
 def _faults(
-    points: Array, rows: Array, names: tuple[str, ...], held: tuple[float, ...], scale: Array
+    scene: Scene, points: Array, rows: Array, held: tuple[float, ...], aspect: float
 ) -> list[Mark]:
     """One mark for a bad value and one for a bad gradient, each near the middle of its kind."""
     good = np.isfinite(rows)
     marks = []
     for row, bad in enumerate([~good[0], good[0] & ~good.all(axis=0)]):
-        if bad.any():
-            offsets = (points[bad] - points[bad].mean(axis=0)) * scale
-            index = np.flatnonzero(bad)[np.hypot(*offsets.T).argmin()]
+        across, up = scene.x_axis.fraction(points[bad, 0]), scene.y_axis.fraction(points[bad, 1])
+        if np.isfinite(across + up).any():
+            offsets = np.hypot(across - np.nanmean(across), aspect * (up - np.nanmean(up)))
+            index = np.flatnonzero(bad)[np.nanargmin(offsets)]
             x, y = map(float, points[index])
             is_nan = bool(np.isnan(rows[: 1 + 3 * row, index]).any())
-            place = f"{names[0]} = {number(x)}, {names[1]} = {number(y)}"
-            what = f"The {('value', 'gradient')[row]} is {'NaN' if is_nan else 'infinite'}"
-            label = f"{what} at {place}"
+            place = f"{scene.axes[0]} = {number(x)}, {scene.axes[1]} = {number(y)}"
+            label = f"{fault_words(row, is_nan)} at {place}"
             marks.append(Mark("nan", x, y, label, row, fault=(x, y, *held), is_nan=is_nan))
     return marks

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from workbench.core import limits
+from workbench.core.devices import Array
 from workbench.core.dtypes import FLOAT32
 from workbench.core.graph import Graph, Node
 from workbench.core.interpreter import input_specs, make_graph
@@ -13,9 +14,18 @@ from workbench.export.unroll import unrolled
 from workbench.export.webgl import point_shader
 from workbench.ops.elementwise.casting import astype
 from workbench.views.function import BenchFunction
-from workbench.views.plot import curves, landscape, optimisers
+from workbench.views.plot import (
+    curves,
+    data_points,
+    descents,
+    differences,
+    landscape,
+    optimisers,
+    parametric,
+)
+from workbench.views.plot.results import PlotPlan
 from workbench.views.plot.sampling import with_derivatives
-from workbench.views.plot.scene import Polyline
+from workbench.views.plot.scene import DEFAULT_RATE, Polyline
 
 
 def point_graph(graph: Graph, variables: int, order: int) -> Graph:
@@ -35,18 +45,22 @@ def point_graph(graph: Graph, variables: int, order: int) -> Graph:
 
 
 def preview(
-    functions: Sequence[BenchFunction],
+    plan: PlotPlan,
+    overlays: Sequence[BenchFunction],
     parameters: Mapping[str, float],
     probe: Sequence[float],
     order: int,
     part: tuple[str, Graph, Node] | None = None,
+    data: Sequence[Array] | None = None,
 ) -> dict[str, Any]:
     """The `Preview` of static/preview-scene.js. It raises for a function that has no shader.
 
     `programs` are in the order of a scene's `samples`.
     """
-    main, count = functions[0], len(functions[0].variables)
-    drawn = functions if count == 1 else [main]
+    main, count = plan.functions[0], len(plan.functions[0].variables)
+    if main.dtype != FLOAT32:
+        raise ValueError(f"A shader computes in float32, and this plot is in {main.dtype}.")
+    drawn = [*plan.functions, *(overlays if plan.kind == "curves" else ())]
     graphs = [f.trace(probe, parameters, "glsl") for f in drawn]
     if any(graph.reads_values for graph in graphs):
         raise ValueError("A shader cannot follow Python's `if` or `while`. Use wb.where instead.")
@@ -54,30 +68,50 @@ def preview(
     def program(f: BenchFunction, graph: Graph, **options: Any) -> dict[str, Any]:
         return {**point_shader(graph, count, **options), "parameters": [*f.uniforms(parameters)]}
 
-    selected = part[1].with_outputs([part[2]]) if part else None
-    fixed = {name: f.keywords(parameters)[name] for f in drawn for name in f.fixed}
-    if count == 1:
+    def programs(order: int) -> list[dict[str, Any]]:
         pairs = zip(drawn, graphs, strict=True)
-        programs = [program(f, point_graph(graph, 1, order)) for f, graph in pairs]
-        programs += [program(main, point_graph(selected, 1, 0))] if selected else []
+        return [{**program(f, point_graph(g, count, order)), "name": f.name} for f, g in pairs]
+
+    selected = part[1].with_outputs([part[2]]) if part else None
+    made: dict[str, Any] = {
+        "fixed": {name: f.keywords(parameters)[name] for f in drawn for name in f.fixed}
+    }
+    if data is not None and count == 1:
+        points = data_points.drawn(data)
+        made["data"] = {"columns": points.T.tolist(), **_styles(data_points.styles(points))}
+    if plan.kind == "curves":
         styles = curves.curve_styles([f.name for f in drawn], order, part[0] if part else None)
+        of_part = []
+        if selected:
+            of_part = [{**program(main, point_graph(selected, 1, 0)), "name": styles[-1][0].label}]
         return {
-            "programs": programs,
-            "fixed": fixed,
+            **made,
+            "programs": programs(order) + of_part,
             "curves": [[_style(line) for line in each] for each in styles],
             "tangent": _style(curves.TANGENT),
             "taylor": [_style(curves.taylor_style(degree)) for degree in range(order + 1)],
+            "difference": _styles(differences.STYLES),
         }
+    if plan.kind == "parametric":
+        lines = [_style(line) for line in parametric.STYLES]
+        return {**made, "programs": programs(min(order, 2)), "parametric": lines}
+    if plan.kind == "vector field" and not part:
+        named = landscape.landscape_styles(plan.name, is_vector_field=True)
+        return {**made, "programs": programs(0), "landscape": _styles(named)}
     field = point_graph(selected or graphs[0], count, 1)
-    named = landscape.landscape_styles(part[0] if part else "f")
     return {
+        **made,
         "programs": [program(main, field)],
         "descent": None if part else program(main, field, descent=optimisers.CONSTANTS),
-        "fixed": fixed,
-        "landscape": {role: _style(line) for role, line in named.items()},
-        "paths": [_style(line) for line in landscape.PATHS],
+        "landscape": _styles(landscape.landscape_styles(part[0] if part else plan.name)),
+        "paths": [_style(line) for line in descents.PATHS],
         "steps": optimisers.STEPS,
+        "rates": [DEFAULT_RATE, *descents.LOWER_RATES],
     }
+
+
+def _styles(lines: Mapping[str, Polyline]) -> dict[str, Any]:
+    return {role: _style(line) for role, line in lines.items()}
 
 
 def _style(line: Polyline) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from workbench.core.devices import Array
 
 Range = tuple[float, float]
 _LARGEST = 3.4e38
+_LARGEST_FITTED = 1e300  # float64 has room for margins around this
 _SLIDER = (-5.0, 5.0)
 
 
@@ -52,7 +53,7 @@ def multiples(step: float, ends: Range) -> Array:
 
 def extent(y: Array, singular: bool, trimmed: float = 0.1) -> Range | None:
     """The heights worth showing. Near a singularity, the bulk of the curve decides."""
-    values = np.sort(y[np.isfinite(y)])
+    values = np.sort(y[np.isfinite(y)]).clip(-_LARGEST_FITTED, _LARGEST_FITTED)
     if not len(values):
         return None
     lo, hi = float(values[0]), float(values[-1])
@@ -73,7 +74,7 @@ def fit(values: Sequence[Range | None], derivatives: Sequence[Range | None]) -> 
     if hi - lo <= 1e-6 * max(abs(lo), abs(hi)):
         lo, hi = lo - (abs(lo) or 1.0), hi + (abs(hi) or 1.0)
     margin = 0.12 * (hi - lo)
-    return max(lo - margin, -_LARGEST), min(hi + margin, _LARGEST)
+    return lo - margin, hi + margin
 
 
 def _union(ranges: Sequence[Range | None]) -> Range | None:

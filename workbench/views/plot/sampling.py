@@ -1,15 +1,17 @@
 """A function and its derivatives at many points, from one compiled program."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
 from workbench.core import limits
 from workbench.core.convert import as_tensor
 from workbench.core.devices import Array, get_backend
-from workbench.core.dtypes import FLOAT32, is_float
+from workbench.core.dtypes import FLOAT32, is_float, is_half
 from workbench.core.graph import Graph, Node
 from workbench.core.interpreter import call_graph, input_specs, make_graph
 from workbench.core.tensor import Tensor
@@ -23,6 +25,7 @@ from workbench.transforms.jit import Compiled
 from workbench.views.function import BenchFunction, EndlessLoopError
 
 Progress = Callable[[str], AbstractContextManager[object]]
+_CLOSER_BATCH = 4_096
 _Program = Callable[[Sequence[Array]], list[Array]]
 
 
@@ -43,20 +46,21 @@ def curve_graph(
     shape: tuple[int] = (limits.CURVE_POINTS,),
     decisions: Mapping[Node, Array] | None = None,
 ) -> Graph:
-    """The graph that a plot runs: a scalar graph's output at many points at once.
+    """The graph that a plot runs: a scalar graph's outputs at many points at once.
 
-    Its outputs are the value and each derivative, or for several variables the value and the
-    gradient. With `decisions`, a last output says at which points they hold.
+    For each result in turn it gives the value and each derivative, or for several variables the
+    value and the gradient. With `decisions`, a last output says at which points they hold.
     """
-    target = graph.with_outputs(graph.outputs[:1])
+    targets = [graph.with_outputs([output]) for output in graph.outputs]
     tests = Graph(graph.inputs, list(decisions or ()), device=graph.device)
 
     def at_a_point(*inputs: Tensor) -> list[Tensor]:
-        def f(*point: Tensor) -> Tensor:
+        def f(target: Graph, *point: Tensor) -> Tensor:
             y = call_graph(target, [*point, *inputs[variables:]])[0]
             return y if is_float(y.dtype) else astype(y, FLOAT32)
 
-        results = with_derivatives(f, inputs[:variables], order)
+        point = inputs[:variables]
+        results = [y for each in targets for y in with_derivatives(partial(f, each), point, order)]
         if not decisions:
             return results
         pairs = zip(call_graph(tests, inputs), decisions.values(), strict=True)
@@ -115,11 +119,32 @@ class Sampler:
         variables = len(function.variables)
         self.rows = 1 + (order if variables == 1 else variables * min(order, 1))
         self._stage = partial(curve_graph, variables=variables, order=order, shape=(batch,))
-        self._part = part
+        self._order, self._part = order, part
         self._progress = progress
         self._programs: list[_Program] = []
         self._fixed: list[float] = []
         self.endless: set[float] = set()  # where a loop was given up, in the last call
+
+    @cached_property
+    def at_least_float32(self) -> Sampler:
+        """For finding the function's own jumps. In a half, each rounding would count as one."""
+        if self._part or not is_half(self.function.dtype):
+            return self
+        wider = self.function.in_dtype("float32")
+        return Sampler(wider, self.backend, self._order, self.batch, progress=self._progress)
+
+    @cached_property
+    def values_only(self) -> Sampler:
+        """With no derivatives, and in smaller batches: for a closer look at a few places."""
+        batch = min(self.batch, _CLOSER_BATCH)
+        return Sampler(
+            self.function, self.backend, 0, batch, part=self._part, progress=self._progress
+        )
+
+    def rounded(self, values: Array) -> Array:
+        """The nearest numbers of the function's dtype, as float64."""
+        with np.errstate(over="ignore"):
+            return np.asarray(values).astype(self.function.dtype).astype(np.float64)
 
     def __call__(self, parameters: Mapping[str, float], *coordinates: Array) -> Array:
         """One row for the value and one for each derivative, with a column for each point."""
@@ -129,16 +154,19 @@ class Sampler:
         if fixed != self._fixed:
             self._programs, self._fixed = [], fixed
         with np.errstate(over="ignore"):
-            points = np.array(np.broadcast_arrays(*coordinates), FLOAT32)
+            points = np.array(np.broadcast_arrays(*coordinates)).astype(self.function.dtype)
         starts = range(0, points.shape[1], self.batch)
         batches = [self._batch(parameters, points[:, n : n + self.batch]) for n in starts]
         return np.concatenate(batches, axis=1) if batches else np.empty((self.rows, 0))
 
     def _batch(self, parameters: Mapping[str, float], points: Array) -> Array:
         count = points.shape[1]
-        padded = np.empty((len(points), self.batch), FLOAT32)
+        padded = np.empty((len(points), self.batch), points.dtype)
         padded[:, :count], padded[:, count:] = points, points[:, -1:]
-        uniforms = [np.asarray(v, FLOAT32) for v in self.function.uniforms(parameters).values()]
+        with np.errstate(over="ignore"):
+            uniforms = [
+                np.asarray(v, points.dtype) for v in self.function.uniforms(parameters).values()
+            ]
 
         def run(program: _Program) -> Array:
             return np.array([y[:count] for y in program([*padded, *uniforms])], np.float64)
@@ -180,5 +208,6 @@ class Sampler:
         except EndlessLoopError as error:
             return _Endless(error.graph, len(point), self.batch, self.rows)
         decisions = None if self._part else graph.decisions
-        compiled = Compiled(self._stage(graph, decisions=decisions), self.backend)
+        first = graph.with_outputs(graph.outputs[:1])
+        compiled = Compiled(self._stage(first, decisions=decisions), self.backend)
         return lambda inputs: [y.numpy() for y in compiled.on_storage(inputs)]

@@ -1,21 +1,23 @@
 // Paints a frame from Python into a window that may have moved since the frame was computed.
+import { axisOf, ticks } from "./axes.js";
 import { brief } from "./shared.js";
 import { inPieces, thinning } from "./thinning.js";
 
-const GRID_PIXELS = 70;
 const OVERSCAN = 40;
 
 /** The mapping between a window of the plane and the pixels of a canvas. */
-export function projection([left, right], [bottom, top], width, height) {
+export function projection(x_range, y_range, width, height, scales) {
+  const axes = [axisOf(x_range, scales[0]), axisOf(y_range, scales[1])];
   return {
-    x_range: [left, right],
-    y_range: [bottom, top],
+    axes,
+    x_range,
+    y_range,
     width,
     height,
-    px: (x) => ((x - left) / (right - left)) * width,
-    py: (y) => ((top - y) / (top - bottom)) * height,
-    x: (px) => left + (px / width) * (right - left),
-    y: (py) => top - (py / height) * (top - bottom),
+    px: (x) => axes[0].fraction(x) * width,
+    py: (y) => (1 - axes[1].fraction(y)) * height,
+    x: (px) => axes[0].at(px / width),
+    y: (py) => axes[1].at(1 - py / height),
   };
 }
 
@@ -28,16 +30,9 @@ export function inks(element) {
   return { of, text: style.color, paper: read("paper"), font: `12px ${style.fontFamily}` };
 }
 
-export function roundStep(least) {
-  const unit = 10 ** Math.floor(Math.log10(least));
-  return unit * [1, 2, 5, 10].find((factor) => unit * factor >= least);
-}
-
-function ticks([lo, hi], pixels) {
-  const step = roundStep(((hi - lo) * GRID_PIXELS) / pixels / 1.4);
-  const first = Math.ceil(lo / step);
-  const length = Math.min(Math.floor(hi / step) - first + 1, 100);
-  return Array.from({ length }, (_, n) => (first + n) * step);
+function tickText(value, axis) {
+  const isFar = axis.isLog && axis.length >= 0.8 && (value < 1e-3 || value >= 1e5);
+  return isFar ? value.toExponential(0).replace("e+", "e") : brief(value, 14);
 }
 
 function stroke(pen, colour, width, opacity, trace, dash = []) {
@@ -53,38 +48,41 @@ function paintGrid(pen, to, ink, opacity) {
   const upright = (x) => pen.fillRect(Math.floor(to.px(x)), 0, 1, to.height);
   const level = (y) => pen.fillRect(0, Math.floor(to.py(y)), to.width, 1);
   Object.assign(pen, { fillStyle: ink.text, globalAlpha: opacity });
-  ticks(to.x_range, to.width).forEach(upright);
-  ticks(to.y_range, to.height).forEach(level);
+  const [across, up] = [ticks(to.axes[0], to.width), ticks(to.axes[1], to.height)];
+  across.named.forEach(upright);
+  up.named.forEach(level);
+  pen.globalAlpha = 0.45 * opacity;
+  across.faint.forEach(upright);
+  up.faint.forEach(level);
   pen.globalAlpha = 0.1 + 5 * opacity;
   upright(0);
   level(0);
   pen.globalAlpha = 1;
 }
 
-function paintLabels(pen, to, ink, names) {
+function paintLabels(pen, to, ink, { axes: names, labels }) {
   Object.assign(pen, { font: ink.font, fillStyle: ink.text, strokeStyle: ink.paper, lineWidth: 3 });
   pen.setLineDash([]);
-  const write = (text, x, y, textAlign) => {
-    Object.assign(pen, { textAlign, textBaseline: "middle", globalAlpha: 0.8 });
+  const write = (text, x, y, textAlign, globalAlpha = 0.8) => {
+    Object.assign(pen, { textAlign, textBaseline: "middle", globalAlpha });
     pen.strokeText(text, x, y);
     pen.fillText(text, x, y);
     pen.globalAlpha = 1;
   };
   // The numbers follow the axes, and wait at the edge when an axis is out of sight.
-  const row = Math.min(Math.max(to.py(0) + 11, 10), to.height - 9);
-  const column = Math.min(to.px(0) - 5, to.width - 5);
-  const xs = ticks(to.x_range, to.width);
+  const row = to.axes[1].isLog ? to.height - 9 : Math.min(Math.max(to.py(0) + 11, 10), to.height - 9);
+  const column = to.axes[0].isLog ? 0 : Math.min(to.px(0) - 5, to.width - 5);
+  const xs = ticks(to.axes[0], to.width).named;
   // Long numbers go on every second or third line, counted from 0 so that a pan keeps the choice.
-  const step = xs[1] - xs[0];
-  const widest = Math.max(...xs.map((x) => pen.measureText(brief(x, 9)).width));
-  const every = Math.ceil((widest + 14) / (to.px(xs[1]) - to.px(xs[0])));
-  for (const x of xs) {
+  const widest = Math.max(...xs.map((x) => pen.measureText(tickText(x, to.axes[0])).width));
+  const every = Math.ceil((widest + 14) / (to.px(xs.at(-1)) - to.px(xs.at(-2))));
+  for (const [n, x] of xs.entries()) {
     const px = to.px(x);
-    const isSkipped = Math.round(x / step) % every;
-    if (x && !isSkipped && px > 14 && px < to.width - 26) write(brief(x, 9), px, row, "center");
+    const isSkipped = (to.axes[0].isLog ? n : Math.round(x / (xs[1] - xs[0]))) % every;
+    if (x && !isSkipped && px > 14 && px < to.width - 26) write(tickText(x, to.axes[0]), px, row, "center");
   }
-  for (const y of ticks(to.y_range, to.height)) {
-    const [py, text] = [to.py(y), brief(y, 9)];
+  for (const y of ticks(to.axes[1], to.height).named) {
+    const [py, text] = [to.py(y), tickText(y, to.axes[1])];
     if (!y || py < 16 || py > to.height - 16) continue;
     if (column - pen.measureText(text).width < 4) write(text, 4, py, "left");
     else write(text, column, py, "right");
@@ -92,6 +90,8 @@ function paintLabels(pen, to, ink, names) {
   pen.font = "italic 16px serif";
   write(names[0], to.width - 6, row, "right");
   if (names[1]) write(names[1], Math.max(column, 14), 10, "right");
+  Object.assign(pen, { font: `600 ${ink.font}`, fillStyle: ink.of(0), lineWidth: 4 });
+  for (const { x, y, text } of labels) write(text, to.px(x), to.py(y), "center", 1);
 }
 
 function paintShading(pen, frame, to, ink) {
@@ -147,6 +147,16 @@ function paintLines(pen, frame, to, ink) {
   const spans = frame.lines.map((line) => ({ line, first: end, last: (end += line.points) }));
   // A function lies over its derivatives, but paths lie over contours.
   for (const { line, first, last } of frame.shading ? spans : spans.reverse()) {
+    if (line.is_dots) {
+      Object.assign(pen, { fillStyle: ink.of(line.series), globalAlpha: line.opacity });
+      for (let n = first; n < last; n++) {
+        const [x, y] = [0, 4].map((offset) => frame.points.getFloat32(8 * n + offset, true));
+        pen.beginPath();
+        pen.arc(left + x * (right - left), bottom + y * (top - bottom), line.width / 2, 0, 2 * Math.PI);
+        pen.fill();
+      }
+      continue;
+    }
     const isSolidCurve = !frame.shading && line.opacity === 1 && !line.dash.length;
     pen.lineCap = isSolidCurve ? "round" : "butt";
     const trace = () => {
@@ -171,11 +181,28 @@ function dot(pen, x, y, radius, fill, edge, edgeWidth = 1.5) {
   stroke(pen, edge, edgeWidth, 1, () => (pen.arc(x, y, radius, 0, 2 * Math.PI), pen.fill()));
 }
 
-/** Where the probe's handle is. It stays within reach when the curve does not. */
+/**
+ * Where the probe's handle is. On a curve it stays within reach when its point does not, and the
+ * third number then says which way the point lies: -1 is up, and 1 down.
+ */
 export function handle(frame, to) {
   const [x, y] = frame.probe;
-  const py = y === null ? to.height / 2 : to.py(y);
-  return [to.px(x), frame.shading ? py : Math.min(Math.max(py, 0), to.height)];
+  if (frame.kind !== "curves") return x === null || y === null ? [NaN, NaN, 0] : [to.px(x), to.py(y), 0];
+  if (y === null) return [to.px(x), to.height / 2, 0];
+  const py = to.py(y);
+  if (py >= 0 && py <= to.height) return [to.px(x), py, 0];
+  return py < 0 ? [to.px(x), 12, -1] : [to.px(x), to.height - 12, 1];
+}
+
+function paintProbe(pen, frame, to, ink) {
+  const [px, py, beyond] = handle(frame, to);
+  const colour = ink.of(frame.lines[0]?.series ?? 0);
+  Object.assign(pen, { fillStyle: colour, globalAlpha: 0.25 });
+  pen.beginPath();
+  pen.arc(px, py, 12, 0, 2 * Math.PI);
+  pen.fill();
+  if (!beyond) return dot(pen, px, py, 5.5, frame.probe[1] === null ? ink.paper : colour, ink.paper);
+  stroke(pen, colour, 2.5, 1, () => [-6, 0, 6].forEach((dx) => pen.lineTo(px + dx, py + (dx ? -3 : 4) * beyond)));
 }
 
 export function paint(canvas, frame, to, ink) {
@@ -187,22 +214,17 @@ export function paint(canvas, frame, to, ink) {
   if (frame.shading) paintShading(pen, frame, to, ink);
   paintGrid(pen, to, ink, frame.shading ? 0.03 : 0.09);
   const upright = (x) => () => (pen.moveTo(to.px(x), 0), pen.lineTo(to.px(x), to.height));
-  for (const { kind, x, until } of frame.marks) {
-    if (kind === "pole") stroke(pen, ink.text, 1, 0.45, upright(x), [5, 5]);
+  for (const { kind, x, until, series, function: index } of frame.marks) {
+    if (kind === "pole") stroke(pen, index ? ink.of(series) : ink.text, 1, index ? 0.8 : 0.45, upright(x), [5, 5]);
     if (kind !== "undefined") continue;
     Object.assign(pen, { fillStyle: ink.of(1), globalAlpha: 0.08 });
     pen.fillRect(to.px(x), 0, to.px(until) - to.px(x), to.height);
   }
-  if (!frame.shading) stroke(pen, ink.text, 1, 0.25, upright(frame.probe[0]), [2, 3]);
+  if (frame.kind === "curves") stroke(pen, ink.text, 1, 0.25, upright(frame.probe[0]), [2, 3]);
   paintLines(pen, frame, to, ink);
-  paintLabels(pen, to, ink, frame.variables);
+  paintLabels(pen, to, ink, frame);
   for (const { kind, x, y, series } of frame.marks) {
     if (kind === "dot" && x !== null) dot(pen, to.px(x), to.py(y), 4, ink.of(series), ink.paper);
   }
-  const [px, py] = handle(frame, to);
-  Object.assign(pen, { fillStyle: ink.of(0), globalAlpha: 0.25 });
-  pen.beginPath();
-  pen.arc(px, py, 12, 0, 2 * Math.PI);
-  pen.fill();
-  dot(pen, px, py, 5.5, frame.probe[1] === null ? ink.paper : ink.of(0), ink.paper);
+  paintProbe(pen, frame, to, ink);
 }

@@ -2,6 +2,7 @@
 // Where a previewed curve jumps, has a pole, or stops being defined. As in
 // views/plot/discontinuities.py, each doubtful step is sampled again more closely: a slope flattens,
 // a jump stays, and a pole grows.
+import { countUpTo } from "./axes.js";
 import { sortedFinite } from "./preview-scene.js";
 
 /**
@@ -24,8 +25,8 @@ function bracket(x, y, step, margin) {
   return { left: [x[first], y[first]], right: [x[last], y[last]] };
 }
 
-/** @type {(x: number[], y: Float32Array, row: number) => Candidate[]} */
-function candidates(x, y, row) {
+/** @type {(x: number[], y: Float32Array, row: number, isSearched: (step: number) => boolean) => Candidate[]} */
+function candidates(x, y, row, isSearched) {
   const values = sortedFinite(y);
   if (values.length < 4) return [];
   const outer = Math.floor(values.length / 20);
@@ -52,7 +53,7 @@ function candidates(x, y, row) {
       : size > visible && size >= surprise[n - 1] && size > surprise[n + 1] &&
         size > 1.5 * Math.min(surprise[n - 3] ?? 0, surprise[n + 3] ?? 0);
     const urgency = isEdge ? Number.MAX_VALUE : size / height;
-    if (isDoubtful) found.push({ row, isEdge, visible, urgency, brackets: [bracket(x, y, n, isEdge ? 0 : 1)] });
+    if (isDoubtful && isSearched(n)) found.push({ row, isEdge, visible, urgency, brackets: [bracket(x, y, n, isEdge ? 0 : 1)] });
   }
   return found;
 }
@@ -91,15 +92,16 @@ function kindOf({ brackets, isEdge, visible }) {
  * @param {(x: number[]) => Float32Array[]} sample
  * @param {number[]} x
  * @param {Float32Array[]} rows
+ * @param {{ most?: number, precision?: number, isSearched?: (step: number) => boolean }} options `precision` is that of x
  * @returns {Break[]}
  */
-export function findBreaks(sample, x, rows) {
-  const all = rows.flatMap((y, row) => candidates(x, y, row));
-  const chosen = all.sort((a, b) => a.row - b.row || b.urgency - a.urgency).slice(0, MOST_CANDIDATES);
+export function findBreaks(sample, x, rows, { most = MOST_CANDIDATES, precision = FLOAT32_STEP, isSearched = () => true } = {}) {
+  const all = rows.flatMap((y, row) => candidates(x, y, row, isSearched));
+  const chosen = all.sort((a, b) => a.row - b.row || b.urgency - a.urgency).slice(0, most);
   for (let round = 0; round < ROUNDS; round++) {
     const open = chosen.filter(({ brackets }) => {
       const [left, right] = [brackets[brackets.length - 1].left[0], brackets[brackets.length - 1].right[0]];
-      return right - left > CLOSER_POINTS * FLOAT32_STEP * Math.abs(left);
+      return right - left > CLOSER_POINTS * precision * Math.abs(left);
     });
     if (!open.length) break;
     const closer = open.map(({ brackets }) => {
@@ -120,13 +122,33 @@ export function findBreaks(sample, x, rows) {
 }
 
 /**
+ * These breaks, and those that only a log axis shows: at a zero, or among small values.
+ * @type {(breaks: Break[], sample: (x: number[]) => Float32Array[], x: number[], rows: Float32Array[]) => Break[]}
+ */
+export function withLogBreaks(breaks, sample, x, rows) {
+  const logs = (/** @type {Float32Array[]} */ all) => all.map((y) => y.map((value) => (value > 0 ? Math.log10(value) : NaN)));
+  const stepOf = (/** @type {Break} */ at) => countUpTo(x, at.left[0]);
+  const highest = (/** @type {number[]} */ values) => Math.max(...values.filter((value) => !Number.isNaN(value)));
+  const heights = logs(rows);
+  const more = findBreaks((at) => logs(sample(at)), x, heights).flatMap((at) => {
+    const [step, { row, left, right }] = [stepOf(at), at];
+    if (breaks.some((known) => known.row === row && Math.abs(stepOf(known) - step) <= 2)) return [];
+    const beside = [Math.max(step - 3, 0), Math.min(step + 2, x.length - 1)].map((n) => heights[row][n]);
+    /** @type {Break["kind"]} */
+    const kind = at.kind === "pole" && highest([left[1], right[1]]) > highest(beside) ? "pole" : "edge";
+    return [{ row, kind, left: [left[0], 10 ** left[1]], right: [right[0], 10 ** right[1]] }];
+  });
+  return [...breaks, ...more].sort((a, b) => a.left[0] - b.left[0]);
+}
+
+/**
  * Whether the function's own slope follows its derivative on both sides of a jump in that.
  * @type {(x: number[], rows: Float32Array[], jump: Break) => boolean}
  */
 export function isKink(x, [y, slope], { left, right }) {
-  const step = x[1] - x[0];
-  return [Math.floor((left[0] - x[0]) / step) - 1, Math.ceil((right[0] - x[0]) / step)].every((beside) => {
+  return [countUpTo(x, left[0]) - 2, countUpTo(x, right[0])].every((beside) => {
     const n = Math.min(Math.max(beside, 0), x.length - 2);
+    const step = x[n + 1] - x[n];
     const apart = Math.abs((y[n + 1] - y[n]) / step - (slope[n] + slope[n + 1]) / 2);
     return apart - (4 * FLOAT32_STEP * Math.abs(y[n])) / step <= gap({ left, right }) / 2;
   });
@@ -134,7 +156,7 @@ export function isKink(x, [y, slope], { left, right }) {
 
 /**
  * A curve's points, x and y in turn, carried up to each break and parted there.
- * @type {(x: number[], y: ArrayLike<number>, breaks: Break[]) => number[]}
+ * @type {(x: number[], y: ArrayLike<number>, breaks: Bracket[]) => number[]}
  */
 export function cut(x, y, breaks) {
   const points = [];

@@ -1,7 +1,11 @@
 // @ts-check
 // The page's own drawing of what views/plot/curves.py draws, at the same points.
-import { cut, findBreaks, isKink } from "./preview-breaks.js";
-import { faultWords, multiples, readout, run, sortedFinite } from "./preview-scene.js";
+import { axisOf, countUpTo } from "./axes.js";
+import { cut, findBreaks, isKink, withLogBreaks } from "./preview-breaks.js";
+import { addData } from "./preview-data.js";
+import { addDifference } from "./preview-differences.js";
+import { extent, fit, heldOrFitted } from "./preview-ranges.js";
+import { faultWords, notPositive, readout, run } from "./preview-scene.js";
 
 /** @import { Break } from "./preview-breaks.js" */
 /** @import { Mark, PlotShader, Preview, Range, Scene, Settings } from "./preview-scene.js" */
@@ -9,13 +13,16 @@ import { faultWords, multiples, readout, run, sortedFinite } from "./preview-sce
 
 const MOST_POINTS = 924;
 const MOST_MARKS = 40;
-const OUTGROWN = 3; // how many times too tall a curve gets before a slider rescales the axis
+const SERIES = 6;
 
-/** Multiples of a power of two. @param {Range} ends */
-function grid([lo, hi]) {
-  const step = 2 ** Math.ceil(Math.log2((hi - lo) / MOST_POINTS));
-  return multiples(step, [lo - step, hi + step]);
+/** The grid's spacing at a place. @type {(x: number[], place: number) => number} */
+function stepAt(x, place) {
+  const after = Math.min(Math.max(countUpTo(x, place), 1), x.length - 1);
+  return x[after] - x[after - 1];
 }
+
+/** A finite difference is always drawn beside the derivative. @param {Settings} settings */
+export const orderOf = ({ order, difference_step }) => Math.max(order, Number(difference_step !== null));
 
 /** @type {(shader: PlotShader, settings: Settings, x: number[]) => Sampled} */
 function sampled(shader, settings, x) {
@@ -24,37 +31,30 @@ function sampled(shader, settings, x) {
   // A lone NaN is likeliest at the probe or at a parameter's value.
   const extra = [settings.probe[0], ...Object.values(settings.parameters).slice(0, 8).flatMap((v) => [v, -v])];
   const all = sample([...x, ...extra]);
-  const rows = all.slice(0, settings.order + 1).map((row) => row.subarray(0, x.length));
+  const rows = all.slice(0, orderOf(settings) + 1).map((row) => row.subarray(0, x.length));
   const spare = extra.map((place, n) => [place, ...all.slice(0, rows.length).map((row) => row[x.length + n])]);
-  return { rows, spare, atProbe: all.map((row) => row[x.length]), breaks: findBreaks(sample, x, rows) };
+  const found = findBreaks(sample, x, rows);
+  const breaks = settings.y_scale === "log" ? withLogBreaks(found, sample, x, rows) : found;
+  return { rows, spare, breaks, atProbe: all.map((row) => row[x.length]) };
 }
 
 /** @type {(curve: Sampled, row: number, kind: string) => Break[]} */
 const breaksOf = ({ breaks }, row, kind) => breaks.filter((at) => at.row === row && at.kind === kind);
 
-/** The heights worth showing: `extent` of views/plot/ranges.py. @type {(curve: Sampled, row: number) => number[]} */
-function extent(curve, row) {
-  const values = sortedFinite(curve.rows[row]);
-  if (!values.length) return [];
-  const [lo, hi] = [values[0], values[values.length - 1]];
-  const hasInfinity = curve.rows[row].some((y) => Math.abs(y) === Infinity);
-  if (!hasInfinity && !breaksOf(curve, row, "pole").length) return [lo, hi];
-  const outliers = Math.floor(values.length * (row ? 0.25 : 0.1));
-  const [low, high] = [values[outliers], values[values.length - 1 - outliers]];
-  const reach = high - low || Math.max(Math.abs(high), 1);
-  return [Math.max(lo, low - reach), Math.min(hi, high + reach)];
-}
-
-/** A range for the functions, and their derivatives unless these would dwarf them. @param {Sampled[]} curves */
-function fitted(curves) {
+/** Data decides alone. @type {(curves: Sampled[], preview: Preview, settings: Settings) => Range} */
+function fittedHeights(curves, { data }, { x_range: [lo, hi], y_scale }) {
+  const axis = axisOf([1, 10], y_scale);
+  const [x, y] = data?.columns ?? [[], []];
+  const ofData = extent(axis, y.filter((_, n) => lo <= x[n] && x[n] <= hi), false);
+  if (ofData.length) return fit(ofData).map(axis.value);
+  /** @type {(curve: Sampled, row: number) => number[]} */
+  function heights(curve, row) {
+    const isSingular = curve.rows[row].some((value) => Math.abs(value) === Infinity) || breaksOf(curve, row, "pole").length > 0;
+    return extent(axis, curve.rows[row], isSingular, row ? 0.25 : 0.1);
+  }
   const tame = curves.filter((curve) => !breaksOf(curve, 0, "pole").length);
-  const others = tame.flatMap((curve) => curve.rows.flatMap((_, row) => (row ? extent(curve, row) : [])));
-  const own = [curves.flatMap((curve) => extent(curve, 0)), others].find((ends) => ends.length) ?? [-1, 1];
-  let [lo, hi] = [Math.min(...own), Math.max(...own)];
-  const reach = 1.5 * Math.max(hi - lo, -lo, hi) || Infinity;
-  [lo, hi] = [Math.max(Math.min(lo, ...others), lo - reach), Math.min(Math.max(hi, ...others), hi + reach)];
-  if (hi - lo <= 1e-6 * Math.max(-lo, hi)) [lo, hi] = [lo - (Math.abs(lo) || 1), hi + (Math.abs(hi) || 1)];
-  return [lo - 0.12 * (hi - lo), hi + 0.12 * (hi - lo)];
+  const others = tame.flatMap((curve) => curve.rows.flatMap((_, row) => (row ? heights(curve, row) : [])));
+  return fit(curves.flatMap((curve) => heights(curve, 0)), others).map(axis.value);
 }
 
 /** Marks where the value, or else the gradient, is not finite. @type {(curve: Sampled, x: number[], name: string) => Mark[]} */
@@ -85,8 +85,7 @@ function faults({ rows, spare }, x, name) {
   }
   for (const [place, ...values] of spare) {
     const series = values.slice(0, 2).findIndex((value) => !Number.isFinite(value));
-    const step = x[1] - x[0];
-    const n = Math.floor((place - x[0]) / step);
+    const n = countUpTo(x, place) - 1;
     const y = series ? values[0] : (rows[0][n] + rows[0][n + 1]) / 2;
     const isKnown = marks.some((mark) => mark.x <= place && place <= (mark.until ?? mark.x));
     if (series < 0 || isKnown || !Number.isFinite(y + rows[0][n])) continue;
@@ -99,30 +98,30 @@ function faults({ rows, spare }, x, name) {
 
 /**
  * At most one mark at a place: a pole before a NaN, a NaN before a jump or a kink.
- * @type {(curve: Sampled, x: number[], name: string) => Mark[]}
+ * @type {(curve: Sampled, x: number[], name: string, series: number) => Mark[]}
  */
-function marksOf(curve, x, name) {
-  const step = x[1] - x[0];
+function marksOf(curve, x, name, series) {
   const found = faults(curve, x, name);
   const bands = found.filter((mark) => mark.kind === "undefined");
   /** @type {(at: Break, word: string, y: number | null) => Mark} */
   const mark = ({ left, right }, word, y) => {
+    const step = stepAt(x, left[0]);
     const [place, unit] = [(left[0] + right[0]) / 2, 10 ** (Math.floor(Math.log10(step)) - 1)];
     const label = `${word} at ${name} = ${readout(Math.round(place / unit) * unit)}`;
     const fault = found.find((other) => Math.abs(other.x - place) <= step)?.fault;
-    return { kind: word.toLowerCase(), x: place, y, series: 0, label, fault: y === null ? fault : undefined };
+    return { kind: word.toLowerCase(), x: place, y, series, label, fault: y === null ? fault : undefined };
   };
   const kinks = breaksOf(curve, 1, "jump").filter((at) => isKink(x, curve.rows, at));
   const offered = [
     ...breaksOf(curve, 0, "pole").map((at) => mark(at, "Pole", null)),
     ...found.filter((other) => other.kind === "nan"),
     ...breaksOf(curve, 0, "jump").map((at) => mark(at, "Jump", at.right[1])),
-    ...kinks.map((at) => mark(at, "Kink", curve.rows[0][Math.round((at.left[0] - x[0]) / step)])),
+    ...kinks.map((at) => mark(at, "Kink", curve.rows[0][countUpTo(x, (at.left[0] + at.right[0] + stepAt(x, at.left[0])) / 2) - 1])),
   ];
   /** @type {Mark[]} */
   const kept = [];
   for (const offer of offered) {
-    const isFree = kept.every((other) => Math.abs(other.x - offer.x) > 3 * step);
+    const isFree = kept.every((other) => Math.abs(other.x - offer.x) > 3 * stepAt(x, offer.x));
     if (isFree && Number.isFinite(offer.y ?? 0) && kept.length < MOST_MARKS) kept.push(offer);
   }
   return [...bands, ...kept].slice(0, MOST_MARKS);
@@ -132,30 +131,38 @@ function marksOf(curve, x, name) {
  * @param {Preview} preview
  * @param {Settings} settings
  * @param {string[]} variables
- * @param {Range | null} held the y-range on show, which is kept until the curves outgrow it
+ * @param {Range[] | null} held the window on show, which is kept until the curves outgrow it
  * @returns {Scene}
  */
 export function curveScene(preview, settings, variables, held) {
-  const x = grid(settings.x_range);
+  const x = axisOf(settings.x_range, settings.x_scale).grid(MOST_POINTS);
   const [at] = settings.probe;
   const curves = preview.programs.map((shader) => sampled(shader, settings, x));
   const [main] = curves;
-  let y_range = settings.y_range ?? fitted(curves.filter((_, n) => preview.curves[n][0].series >= 0));
-  if (!settings.y_range && held) {
-    const span = Math.max(y_range[1], held[1]) - Math.min(y_range[0], held[0]);
-    if (span <= OUTGROWN * (held[1] - held[0])) y_range = held;
-  }
+  const functions = curves.filter((_, n) => preview.curves[n][0].series >= 0); // and not the selected part
+  const fitted = settings.y_range ? null : [settings.x_range, fittedHeights(functions, preview, settings)];
+  const window = fitted ? heldOrFitted(fitted, held, settings) : [settings.x_range, settings.y_range ?? []];
   /** @type {Scene} */
-  const scene = { y_range, lines: [], marks: [], probe: [at, main.atProbe[0]] };
+  const scene = { axes: [variables[0], ""], window, fitted, lines: [], marks: [], notes: [], probe: [at, main.atProbe[0]] };
+  /** @type {string[]} */
+  const leftOut = [];
   curves.forEach((curve, index) => {
     curve.rows.forEach((y, row) => {
       const [style, value] = [preview.curves[index][row], curve.atProbe[row]];
       const points = cut(x, y, curve.breaks.filter((each) => each.row === row));
       scene.lines.push({ style, points, readout: readout(value) });
+      if (settings.y_scale === "log" && y.subarray(1, -1).some((each) => each <= 0)) leftOut.push(style.label);
       if (Number.isFinite(value) && (row || index)) scene.marks.push({ kind: "dot", x: at, y: value, series: style.series });
     });
   });
-  scene.marks.push(...marksOf(main, x, variables[0]));
+  scene.notes.push(...notPositive(leftOut));
+  functions.forEach((curve, index) => {
+    const { label, series } = preview.curves[index][0];
+    const marks = marksOf(curve, x, variables[0], series);
+    scene.marks.push(...marks.map((mark) => ({ ...mark, label: mark.label + (index ? `, in ${label}` : ""), function: index })));
+  });
+  const series = (functions.length > 1 ? functions.length : orderOf(settings) + 1) % SERIES;
+  addDifference(scene, preview, settings, { x, poles: breaksOf(main, 0, "pole"), derivative: main.atProbe[1], series });
 
   /** The Taylor polynomial at the probe. @type {(style: Preview["tangent"], degree: number, places: number[]) => void} */
   function addPolynomial(style, degree, places) {
@@ -166,7 +173,9 @@ export function curveScene(preview, settings, variables, held) {
     scene.lines.push({ style, points: cut(places, places.map(height), []) });
   }
   const degree = settings.taylor ? Math.max(settings.order, 2) : 0;
-  if (settings.order || degree) addPolynomial(preview.tangent, 1, settings.x_range);
+  const isBent = settings.x_scale === "log" || settings.y_scale === "log";
+  if (orderOf(settings) || degree) addPolynomial(preview.tangent, 1, isBent ? x : settings.x_range);
   if (degree) addPolynomial(preview.taylor[degree], degree, x);
+  if (preview.data) addData(scene, preview, settings, run(preview.programs[0], settings, [preview.data.columns[0]])[0]);
   return scene;
 }

@@ -1,10 +1,13 @@
 // @ts-check
 // The plain data of a plot, as widgets/plot.py sends it and as a preview makes it.
+import { axisOf } from "./axes.js";
 import { evaluate } from "./webgl.js";
 
 /**
  * @typedef {number[]} Range
- * @typedef {{ label: string, series: number, width: number, dash: number[], opacity: number, readout: string, points: number }} Line
+ * @typedef {{ label: string, series: number, width: number, dash: number[], opacity: number, readout: string, points: number, is_dots: boolean }} Line
+ * @typedef {{ x: number, y: number, text: string }} Label
+ * @typedef {Float32Array | Float64Array} Values
  *
  * @typedef {object} Mark as in views/plot/scene.py, with null for NaN
  * @property {string} kind
@@ -15,6 +18,7 @@ import { evaluate } from "./webgl.js";
  * @property {number} [until]
  * @property {number[]} [fault]
  * @property {boolean} [is_nan]
+ * @property {number} [function]
  *
  * @typedef {object} Settings what a frame is drawn for
  * @property {Record<string, number>} parameters
@@ -24,12 +28,26 @@ import { evaluate } from "./webgl.js";
  * @property {number[] | null} start
  * @property {number} learning_rate
  * @property {number} aspect
+ * @property {string} x_scale
+ * @property {string} y_scale
+ * @property {number | null} difference_step
+ * @property {Range} t_range
+ * @property {Range} home
  * @property {number} order
  * @property {boolean} taylor
  *
  * @typedef {object} Frame
  * @property {Settings} settings
  * @property {string[]} variables
+ * @property {"curves" | "parametric" | "landscape" | "vector field"} kind
+ * @property {string[]} axes their names
+ * @property {string[]} scales
+ * @property {string} [dtype]
+ * @property {Range[] | null} fitted the window that suits the curves, unless one was given
+ * @property {string[]} notes
+ * @property {string[]} remarks notes that hold whatever the settings are
+ * @property {Label[]} labels
+ * @property {Frame | null} inset
  * @property {Range} x_range
  * @property {Range} y_range
  * @property {string} caption
@@ -41,7 +59,7 @@ import { evaluate } from "./webgl.js";
  * @property {{ at: number[][], rows: (number | null)[][] }[]} samples the kernel's, for each program
  * @property {boolean} [is_bare] its lines were too many for a saved page
  *
- * @typedef {import("./webgl.js").PointShader & { parameters: string[] }} PlotShader
+ * @typedef {import("./webgl.js").PointShader & { parameters: string[], name?: string }} PlotShader
  *
  * @typedef {object} Preview from views/plot/preview.py
  * @property {string} [reason] why there is none, in place of all the rest
@@ -51,13 +69,23 @@ import { evaluate } from "./webgl.js";
  * @property {Line[][]} curves with one variable: for each program, a style for each order
  * @property {Line} tangent
  * @property {Line[]} taylor by degree
+ * @property {Record<string, Line>} difference
+ * @property {{ columns: number[][], data: Line, residuals: Line }} [data]
+ * @property {Line[]} parametric by order
  * @property {Record<string, Line>} landscape with more: the style of each kind of line
  * @property {PlotShader | null} [descent]
  * @property {Line[]} paths
  * @property {number} steps
+ * @property {number[]} rates the default, and then the lower ones
  *
  * @typedef {object} Scene a frame before it is packed
- * @property {Range} y_range
+ * @property {string[]} axes
+ * @property {string[]} [scales] if not the settings'
+ * @property {Range[]} window
+ * @property {Range[] | null} [fitted]
+ * @property {string[]} notes
+ * @property {Label[]} [labels]
+ * @property {Scene} [inset]
  * @property {{ style: Line, points: number[], readout?: string }[]} lines x and y in turn; NaN lifts the pen
  * @property {Mark[]} marks
  * @property {number[]} probe
@@ -81,25 +109,33 @@ export function run(shader, { parameters }, coordinates, uniforms) {
 /**
  * @param {Scene} scene
  * @param {Settings} settings
- * @param {string[]} variables
+ * @param {Pick<Frame, "variables" | "kind" | "remarks">} kept what no drag changes
  * @returns {Frame}
  */
-export function packed(scene, settings, variables) {
-  const ranges = [settings.x_range, scene.y_range];
+export function packed(scene, settings, { variables, kind, remarks }) {
+  const scales = scene.scales ?? [settings.x_scale, settings.y_scale];
+  const axes = scene.window.map((ends, n) => axisOf(ends, scales[n]));
   const fractions = new Float32Array(scene.lines.reduce((sum, line) => sum + line.points.length, 0));
   let at = 0;
   for (const { points } of scene.lines) {
     for (const value of points) {
-      const ends = ranges[at & 1];
-      const fraction = (value - ends[0]) / (ends[1] - ends[0]);
+      const fraction = axes[at & 1].fraction(value);
       fractions[at++] = Number.isFinite(value) ? Math.min(Math.max(fraction, -FAR), FAR) : NaN;
     }
   }
   return {
     settings,
     variables,
-    x_range: settings.x_range,
-    y_range: scene.y_range,
+    kind,
+    remarks,
+    scales,
+    axes: scene.axes,
+    x_range: scene.window[0],
+    y_range: scene.window[1],
+    fitted: scene.fitted ?? null,
+    notes: scene.notes,
+    labels: scene.labels ?? [],
+    inset: scene.inset ? packed(scene.inset, settings, { variables, kind, remarks: [] }) : null,
     caption: scene.caption ?? "",
     points: new DataView(fractions.buffer),
     lines: scene.lines.map(({ style, points, readout = "" }) => ({ ...style, readout, points: points.length / 2 })),
@@ -124,13 +160,10 @@ export function readout(value) {
 /** @type {(row: number, isNan: boolean) => string} */
 export const faultWords = (row, isNan) => `The ${row ? "gradient" : "value"} is ${isNan ? "NaN" : "infinite"}`;
 
-/** @type {(step: number, ends: Range) => number[]} */
-export function multiples(step, [lo, hi]) {
-  const first = Math.ceil(lo / step);
-  return Array.from({ length: Math.max(Math.floor(hi / step) - first + 1, 0) }, (_, n) => (first + n) * step);
-}
+/** @type {(names: string[]) => string[]} */
+export const notPositive = (names) => (names.length ? [`A log axis leaves out where ${names.join(" or ")} is 0 or negative.`] : []);
 
-/** @param {Float32Array} values */
+/** @param {Values} values */
 export function sortedFinite(values) {
   const sorted = values.slice().sort(); // which puts NaN last
   let [first, end] = [0, sorted.length];

@@ -1,8 +1,9 @@
 // @ts-check
 // Chooses the frame to show: the kernel's if it is for the settings at hand, and otherwise one that
 // the page computes from the generated GLSL. So an answer that is already stale is never drawn.
-import { curveScene } from "./preview-curves.js";
+import { curveScene, orderOf } from "./preview-curves.js";
 import { landscapeScene } from "./preview-landscape.js";
+import { parametricScene } from "./preview-parametric.js";
 import { packed, run } from "./preview-scene.js";
 import { isPrepared, NotPrepared, prepare } from "./webgl.js";
 
@@ -45,10 +46,10 @@ export function previewer(latest, changed) {
   let shaders = {};
   /** @type {{ frame?: Frame, agrees?: boolean }} */
   let checked = {};
-  /** The fitted y-range on show, and what it was fitted for. @type {{ key: string, y_range: Range } | null} */
+  /** The fitted window on show, and what it was fitted for. @type {{ key: string, window: Range[] } | null} */
   let held = null;
   let timer = 0;
-  const heldFor = (/** @type {Settings} */ settings) => String([settings.order, settings.x_range]);
+  const heldFor = (/** @type {Settings} */ settings) => String([settings.order, settings.x_range, settings.t_range, settings.aspect]);
 
   /** Whether all that these settings need is compiled. If not, it is begun. @type {(preview: Preview, start: number[] | null) => boolean} */
   function isCompiled(preview, start) {
@@ -74,7 +75,7 @@ export function previewer(latest, changed) {
   }
 
   /** @type {(frame: Frame, preview: Preview, pending: Pending) => Settings} */
-  function wanted({ settings, variables }, preview, pending) {
+  function wanted({ settings, variables, kind }, preview, pending) {
     const names = Object.keys(settings.parameters);
     return {
       ...settings,
@@ -83,24 +84,24 @@ export function previewer(latest, changed) {
       parameters: Object.fromEntries(names.map((name) => [name, pending.parameters?.[name] ?? settings.parameters[name]])),
       probe: pending.probe?.length === variables.length ? pending.probe : settings.probe,
       x_range: pending.x_range === null ? preview.home : (pending.x_range ?? settings.x_range),
-      aspect: variables.length > 1 ? (pending.aspect ?? settings.aspect) : settings.aspect,
+      aspect: kind === "curves" ? settings.aspect : (pending.aspect ?? settings.aspect),
     };
   }
 
   /** @type {(frame: Frame, preview: Preview, settings: Settings) => Frame | null} */
   function computed(frame, preview, settings) {
-    const { variables } = frame;
+    const { variables, kind, scales } = frame;
+    // The kernel chooses the window for a new scale, and refuses a step that is not positive.
+    if (String(scales) !== String([settings.x_scale, settings.y_scale]) || (settings.difference_step ?? 1) <= 0) return null;
     if (!isCompiled(preview, settings.start)) return null;
     if (checked.frame !== frame) checked = { frame, agrees: agrees(preview, frame) };
-    const order = variables.length > 1 ? 0 : Math.max(settings.order, settings.taylor ? 2 : 0);
+    const ofCurves = Math.max(orderOf(settings), settings.taylor ? 2 : 0);
+    const order = kind === "curves" ? ofCurves : kind === "parametric" ? Math.min(settings.order, 2) : 0;
     const isWritten = Object.entries(preview.fixed).every(([name, value]) => settings.parameters[name] === value);
     if (!checked.agrees || !isWritten || order >= preview.programs[0].rows) return null;
     if (!frame.is_bare && JSON.stringify(settings) === JSON.stringify(frame.settings)) return frame;
-    const scene =
-      variables.length > 1
-        ? landscapeScene(preview, settings, variables)
-        : curveScene(preview, settings, variables, held?.key === heldFor(settings) ? held.y_range : null);
-    return packed(scene, settings, variables);
+    const draw = kind === "curves" ? curveScene : kind === "parametric" ? parametricScene : landscapeScene;
+    return packed(draw(preview, settings, variables, held?.key === heldFor(settings) ? held.window : null), settings, frame);
   }
 
   return {
@@ -117,7 +118,7 @@ export function previewer(latest, changed) {
         if (!(error instanceof NotPrepared)) throw error;
         isCompiled(preview, null);
       }
-      held = shown.settings.y_range ? null : { key: heldFor(shown.settings), y_range: shown.y_range };
+      held = shown.settings.y_range ? null : { key: heldFor(shown.settings), window: [shown.x_range, shown.y_range] };
       return shown;
     },
     /** Fit the y-range afresh at the next frame. */
