@@ -13,6 +13,7 @@ import traitlets
 from matplotlib.figure import Figure
 
 from workbench.core.devices import get_backend
+from workbench.core.formula_error import brief
 from workbench.core.graph import Graph, Node
 from workbench.views.function import BenchFunction
 from workbench.views.plot.axes import Axis
@@ -71,7 +72,9 @@ class PlotView(View):
         """The plot as it stands, as a matplotlib figure."""
         with self.state.changing():
             scene = self._scene(frozenset(self._stale))
-            title = "" if self.state.overlaid else self.state.text or self.state.bench_function.name
+            f = self.state.bench_function
+            name = f.name if f.shader else self.state.text or f.name
+            title = "" if self.state.overlaid else name
             values = [f"{name} = {value:g}" for name, value in self.state.parameters.items()]
             values += [] if self.state.dtype == "float32" else [self.state.dtype]
             return draw(scene, ",   ".join(filter(None, [title, *values])), aspect=self._aspect)
@@ -189,7 +192,7 @@ class PlotView(View):
             return None
         if node in state.graph.outputs and (state.results == 1 or len(state.variables) == 1):
             return None  # it is on the plot already
-        name = state.text[slice(*state.span)] if state.span else node.label
+        name = brief(state.text[slice(*state.span)]) if state.span else node.label
         return name, state.graph, node
 
     def on_steer(self, aspect: float | None = None, **settings: Any) -> None:

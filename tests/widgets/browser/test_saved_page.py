@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -193,7 +194,8 @@ def branching(x, a=1.0):
     ("source", "before", "why"), [("a sin(x)", NO_WEBGL, "no WebGL 2"), (branching, "", "`if`")]
 )
 def test_a_page_that_cannot_move_shows_the_saved_plot_and_says_why(opened, source, before, why):
-    s = opened(wb.Workbench(source, parameters={"a": 3}, **WINDOW), moves=False, before=before)
+    with nullcontext() if before else pytest.warns(UserWarning, match="will not move"):
+        s = opened(wb.Workbench(source, parameters={"a": 3}, **WINDOW), moves=False, before=before)
     expect(s.note).to_contain_text(why)
     expect(s.note).not_to_contain_text("Error")
     expect(s.page.get_by_text("def branching(x, a=1.0):")).to_have_count(int(source is branching))
@@ -224,5 +226,5 @@ def test_the_button_saves_the_page(lab):
     b = Bench(lab, "'a x^2'")
     with b.page.expect_download() as download:
         b.button("Save as HTML").click()
-    assert download.value.suggested_filename == "plot.html"
+    assert download.value.suggested_filename == "a-x-2.html"
     assert "<title>a x^2</title>" in download.value.path().read_text("utf-8")

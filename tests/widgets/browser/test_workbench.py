@@ -258,7 +258,7 @@ def test_saving(lab):
     for kind, start in (("PNG", b"\x89PNG"), ("SVG", b"<?xml")):
         with b.page.expect_download() as download:
             b.button(f"Save as {kind}").click()
-        assert download.value.suggested_filename == f"plot.{kind.lower()}"
+        assert download.value.suggested_filename == f"a-sin-x-x.{kind.lower()}"
         assert download.value.path().read_bytes().startswith(start)
 
 
