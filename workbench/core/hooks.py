@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -41,6 +41,8 @@ before_tracing: Callable[[], None]
 
 # Filled by transforms: backends tidy the graphs that loops and branches hold, as jit would.
 simplify: Callable[[Graph], Graph]
+# And run a scan's body on many rows at once: from a graph, which inputs have rows, and how many.
+on_rows: Callable[[Graph, Sequence[bool], int], Graph]
 
 # Filled at the top: the ops, the array API namespace, and how graphs and reports draw themselves.
 ops: TensorOps

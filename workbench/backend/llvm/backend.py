@@ -16,9 +16,10 @@ from workbench.backend.glsl.control import compile_in_segments, host_loop
 from workbench.backend.glsl.kernel_backend import GlslKernelBackend
 from workbench.backend.glsl.snippets import Snippet
 from workbench.backend.llvm import placement
+from workbench.backend.llvm.hoisting import hoisted
 from workbench.backend.llvm.runtime import machine
 from workbench.backend.llvm.runtime.programs import compile_kernels, compile_loop
-from workbench.core.control import BackendExecutor
+from workbench.core.control import BackendExecutor, scan_parts
 from workbench.core.devices import Array, Program, register_backend
 from workbench.core.dtypes import DType
 from workbench.core.graph import Graph, Node
@@ -54,9 +55,17 @@ class LlvmBackend(GlslKernelBackend):
     def _compile_call(self, nodes: Sequence[Node]) -> Program:
         if not nodes[0].holds_graphs:
             return _library_call(nodes)
-        if placement.is_native(nodes[0]):
+        if not placement.is_native(nodes[0]):
+            return host_loop(BackendExecutor(self), nodes)
+        if (parts := hoisted(nodes)) is None:
             return compile_loop(nodes)
-        return host_loop(BackendExecutor(self), nodes)
+        ahead, loop = compile_kernels(parts.ahead), compile_loop(parts.results)
+
+        def program(inputs: Sequence[Array]) -> Sequence[Array]:
+            consts, _, xs = scan_parts(inputs, nodes[0].attrs)
+            return loop([*inputs, *ahead([*consts, *xs])])
+
+        return program
 
 
 def _is_new(node: Node) -> bool:

@@ -8,6 +8,7 @@ from workbench.backend.llvm import placement
 from workbench.backend.llvm.codegen.groups import Work, fused
 from workbench.backend.llvm.codegen.kernels import kernel_for
 from workbench.backend.llvm.codegen.loops import loop_function
+from workbench.backend.llvm.hoisting import hoisted
 from workbench.backend.llvm.runtime.machine import COMPILING, register_lanes
 from workbench.core import hooks
 from workbench.core.graph import Graph, Node
@@ -41,6 +42,9 @@ def _call(nodes: Sequence[Node]) -> Iterator[str]:
     if not node.holds_graphs:
         yield f"; {node.op} runs as on cpu, in NumPy or SciPy\n"
     elif placement.is_native(node):
+        if (parts := hoisted(nodes)) is not None:
+            yield from _kernels(parts.ahead)
+            nodes = parts.results
         yield f"; {node.op}, with its body\n{loop_function(nodes, register_lanes()).function.text}"
     else:
         yield f"; {node.op} is driven by Python, and runs what follows\n"

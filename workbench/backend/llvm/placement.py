@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from workbench.backend.glsl.backend import GLSL_KERNELS
 from workbench.backend.glsl.values import TYPE_NAMES
+from workbench.core import limits
 from workbench.core.graph import Branches, Graph, Node
 from workbench.core.registry import kernel_table
 
@@ -56,3 +57,11 @@ def is_native(holder: Node) -> bool:
         and all(math.prod(node.shape) <= _NATIVE_STEP_ELEMENTS for node in computed)
         and all(_is_small_product(node) for node in computed if calls_library(node))
     )
+
+
+def most_work(node: Node) -> int:
+    """How many elements a call may compute, over all its steps."""
+    if not node.holds_graphs:
+        return 0 if node.is_leaf else math.prod(node.shape)
+    steps = limits.WHILE_STEPS if node.op == "While" else node.attrs.get("length", 1)
+    return steps * sum(most_work(x) for graph in node.graphs.values() for x in graph.nodes)

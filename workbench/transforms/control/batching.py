@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, partial
 
+from workbench.core import hooks
 from workbench.core.control import scan_parts
 from workbench.core.devices import Attrs
 from workbench.core.dtypes import is_inexact
@@ -151,3 +152,4 @@ def _checkpoint(inputs: Sequence[Tensor], has_rows: list[bool], rows: int, attrs
 
 
 batching_rules.update(Scan=_scan, While=_while, Cond=_cond, Checkpoint=_checkpoint)
+hooks.on_rows = lambda graph, has_rows, rows: _batched(graph, has_rows, rows)[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench.backend.glsl.syntax.types import ScalarKind
@@ -46,7 +47,19 @@ class InRegister:
     kind: ScalarKind
 
 
-Stored = InMemory | InRegister
+@dataclass(frozen=True)
+class InScalars:
+    """A tiny array. Apart, no element waits for another, as it would in a loop over a vector."""
+
+    elements: tuple[Register, ...]
+    kind: ScalarKind
+
+    @property
+    def size(self) -> int:
+        return len(self.elements)
+
+
+Stored = InMemory | InRegister | InScalars
 
 
 class ArrayAccess:
@@ -80,6 +93,8 @@ class ArrayAccess:
     def read(self, x: Stored, index: Register) -> Register:
         if isinstance(x, InRegister):
             return self._from_register(x, index)
+        if isinstance(x, InScalars):
+            return self._among(x.elements, x.kind, index)
         if x.size == 1:
             index = integer(0)
         elif index.linear and index.linear[1] == 0:
@@ -110,6 +125,10 @@ class ArrayAccess:
             return
         if isinstance(source, InRegister):
             self.write(target, integer(0), self._builder.spread(source.register, source.size))
+            return
+        if isinstance(source, InScalars):
+            for place, element in enumerate(source.elements):
+                self.write(target, integer(place), element)
             return
         length = integer(source.size * (1 if source.kind == "bool" else 4), "i64")
         arguments = target.address, source.address, length, integer(0, BOOL)
@@ -161,8 +180,12 @@ class ArrayAccess:
         if index.known:
             text = f"shufflevector {whole.typed}, {whole.type} poison, {index.typed}"
             return self._builder.pure(text, whole.element, index.lanes, whole)
-        result = self._from_register(x, integer(0))
-        for place in map(integer, range(1, x.size)):
-            here = self._math.apply("eq", "int", index, place)
-            result = self._math.select(x.kind, here, self._from_register(x, place), result)
+        elements = [self._from_register(x, integer(place)) for place in range(x.size)]
+        return self._among(elements, x.kind, index)
+
+    def _among(self, elements: Sequence[Register], kind: ScalarKind, index: Register) -> Register:
+        result = elements[0]
+        for place, element in enumerate(elements[1:], 1):
+            here = self._math.apply("eq", "int", index, integer(place))
+            result = self._math.select(kind, here, element, result)
         return result

@@ -13,13 +13,22 @@ from workbench.backend.glsl.kernels.reductions import REDUCTIONS, fold_interleav
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.backend.glsl.values import Mapped, Number, Pass, Value
 from workbench.backend.llvm.codegen.arithmetic import Arithmetic, number
-from workbench.backend.llvm.codegen.arrays import ArrayAccess, InMemory, InRegister, Stored
+from workbench.backend.llvm.codegen.arrays import (
+    ArrayAccess,
+    InMemory,
+    InRegister,
+    InScalars,
+    Stored,
+)
 from workbench.backend.llvm.codegen.builder import FunctionBuilder, Register, integer, integers
+from workbench.backend.llvm.codegen.sources import is_costly, written_for
 from workbench.backend.llvm.codegen.target import VectorTarget
 from workbench.core.graph import Graph, ancestors
 
 REGISTER_SIZE = 16  # an array up to this size is computed all at once
 _SHORTEST_ROW = 8
+_STEPS_PER_CALL = 32
+_STEPS_PER_ARRAY = 4
 _MOST_ARRAYS = 64  # that one group reads and writes
 _VARIANTS = {GLSL_KERNELS[op]: partial(reduce, op, fold_interleaved) for op in REDUCTIONS}
 
@@ -64,6 +73,19 @@ class Work:
         own = value in self._members or self._fusion.is_computed_by_reader(value)
         return own and isinstance(value, Mapped | Pass)
 
+    @property
+    def steps(self) -> int:
+        """About how many operations one element takes, with each loop counted once."""
+        computed = [x for x in self.values if self.has(x)]
+        arrays = sum(x.size > 1 for x in self.values if not self.has(x)) + len(self.writes)
+        return len(computed) + _STEPS_PER_CALL * self.calls + _STEPS_PER_ARRAY * arrays
+
+    @property
+    def calls(self) -> int:
+        """How many of its values are costly functions of the math library."""
+        own = (x for x in self.values if isinstance(x, Mapped | Pass) and self.has(x))
+        return sum(is_costly(written_for(x)) for x in own if x.size >= self.size)
+
     def tiling(self, most_lanes: int) -> Tiling:
         """Along a last axis, broadcasts and slices read one element or a run of them."""
         passes = (x for x in self.values if isinstance(x, Pass) and self.has(x))
@@ -95,6 +117,13 @@ class GroupWriter:
         size = self._lanes = self._work.size
         index = integers(range(size))
         return [InRegister(self._element(y, index), size, kind_of(y)) for y in self._work.writes]
+
+    def in_scalars(self) -> list[InScalars]:
+        indices = [integer(place) for place in range(self._work.size)]
+        return [
+            InScalars(tuple(self._element(y, index) for index in indices), kind_of(y))
+            for y in self._work.writes
+        ]
 
     def to_memory(
         self, targets: Sequence[InMemory], tiling: Tiling, start: Register, stop: Register

@@ -10,25 +10,17 @@ from workbench.backend.llvm.codegen.builder import INT, Function, FunctionBuilde
 from workbench.backend.llvm.codegen.groups import REGISTER_SIZE, GroupWriter, Work, kind_of
 from workbench.backend.llvm.codegen.sources import written_for
 
-_STEPS_PER_CALL = 24  # of the math library, in plain operations
-_STEPS_PER_ARRAY = 4
 # Operations on one element, times elements. A chunk takes about as long as waking a thread.
-CHUNK_STEPS = 1 << 20
+_CHUNK_STEPS = 1 << 20
 _CHUNKS_FOR_THREADS = 4
-# Two registers at a time hide each instruction's latency, but take longer to compile.
-_DOUBLE_WIDTH_FROM_SIZE = 1 << 14
+# Several registers at a time hide each instruction's latency, but take longer to compile. Here are
+# how many, for at least so many elements, of at most so many steps.
+_WIDTHS = [(4, 1 << 17, 400), (2, 1 << 13, 1600)]
 
 
-def steps_of(work: Work) -> int:
-    """About how many operations one element takes."""
-    total = loops = 0
-    for value in work.values:
-        if isinstance(value, Mapped | Pass) and work.has(value):
-            total += _STEPS_PER_CALL if "wb_" in written_for(value) else 1
-            loops = max(loops, value.loops)
-        else:
-            total += _STEPS_PER_ARRAY * (value.size > 1)
-    return (total + _STEPS_PER_ARRAY * len(work.writes)) * max(loops, 1)
+def _registers_at_a_time(work: Work) -> int:
+    steps = work.steps
+    return next((n for n, size, most in _WIDTHS if work.size >= size and steps <= most), 1)
 
 
 class Kernel(NamedTuple):
@@ -66,7 +58,7 @@ class Kernel(NamedTuple):
         ]
         writer = GroupWriter(builder, work, dict(zip(self.reads, arrays, strict=False)))
         targets = arrays[len(self.reads) :]
-        tiling = work.tiling(register_lanes * (2 if work.size >= _DOUBLE_WIDTH_FROM_SIZE else 1))
+        tiling = work.tiling(register_lanes * _registers_at_a_time(work))
         total = integer(tiling.vectors)
         if work.size <= REGISTER_SIZE:
             for result, target in zip(writer.in_registers(), targets, strict=True):
@@ -91,5 +83,6 @@ def _is_literal(value: Value) -> bool:
 
 def kernel_for(work: Work) -> Kernel:
     reads = [x for x in work.values if not (work.has(x) or _is_literal(x))]
-    chunks = min(work.size * steps_of(work) // CHUNK_STEPS, work.size // REGISTER_SIZE)
+    loops = max(1, *(x.loops for x in work.values if work.has(x)))
+    chunks = min(work.size * work.steps * loops // _CHUNK_STEPS, work.size // REGISTER_SIZE)
     return Kernel(work, reads, chunks if chunks >= _CHUNKS_FOR_THREADS else 1)

@@ -5,20 +5,28 @@ array.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple, cast
 
 from workbench.backend.glsl.codegen.segments import split
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.backend.glsl.values import TYPE_NAMES, Number, Value
 from workbench.backend.llvm.codegen.arithmetic import Arithmetic, number
-from workbench.backend.llvm.codegen.arrays import ArrayAccess, InMemory, InRegister, Stored
+from workbench.backend.llvm.codegen.arrays import (
+    ArrayAccess,
+    InMemory,
+    InRegister,
+    InScalars,
+    Stored,
+)
 from workbench.backend.llvm.codegen.builder import (
     BYTE,
     LONG,
     Function,
     FunctionBuilder,
+    OpenLoop,
     Register,
     integer,
     integers,
@@ -32,10 +40,14 @@ from workbench.core.results import RESULT
 from workbench.core.tensor import Tensor
 
 _CACHE_LINE = 64
+_SCALARS_SIZE = 4
 
 
 class LoopFunction(NamedTuple):
-    """It takes a scratch array, the call's inputs, the wanted results, and then the constants."""
+    """It takes a scratch array, the call's inputs, the wanted results, and then the constants.
+
+    It gives up at its next step if the scratch array's first byte is set.
+    """
 
     function: Function
     scratch_bytes: int
@@ -57,7 +69,7 @@ class _LoopWriter:
         self._math = Arithmetic(self._builder)
         self._access = ArrayAccess(self._math)
         self._lanes = register_lanes
-        self._scratch_bytes = 0
+        self._scratch_bytes = _CACHE_LINE
         self._constants: list[Tensor] = []
         self._arguments = 1
         inputs = [self._argument(x) for x in nodes[0].inputs]
@@ -81,6 +93,13 @@ class _LoopWriter:
 
     def _on_ints(self, op: str, a: Register, b: Register) -> Register:
         return self._math.apply(op, "int", a, b)
+
+    def _start_loop(self, initial: Sequence[Stored]) -> OpenLoop:
+        """Its carry is the number of the step, and then the registers of these arrays."""
+        loop = self._builder.start_loop([integer(0), *self._first_carry(initial)])
+        flag = self._builder.here(f"load volatile i8, {self._access.argument(0).typed}", BYTE)
+        self._builder.fail_if(self._on_ints("ne", flag, integer(0, BYTE)), lambda: None)
+        return loop
 
     def _graph(self, graph: Graph, inputs: Sequence[Stored]) -> list[Stored]:
         graph = hooks.simplify(graph)
@@ -109,13 +128,7 @@ class _LoopWriter:
         for group in fusion.groups:
             work = Work(fusion, group)
             writer = GroupWriter(self._builder, work, stored)
-            if work.size <= REGISTER_SIZE:
-                stored.update(zip(work.writes, writer.in_registers(), strict=True))
-                continue
-            targets = [self._scratch(y.size, kind_of(y)) for y in work.writes]
-            tiling = work.tiling(self._lanes)
-            writer.to_memory(targets, tiling, integer(0), integer(tiling.vectors))
-            stored.update(zip(work.writes, map(self._access.written, targets), strict=True))
+            stored.update(zip(work.writes, self._results(work, writer), strict=True))
         return [
             InRegister(number(y.dtype.type(y.value).item(), y.type), *_spec(node))
             if isinstance(y, Number)
@@ -123,13 +136,28 @@ class _LoopWriter:
             for node, y in zip(graph.outputs, fusion.outputs, strict=True)
         ]
 
+    def _results(self, work: Work, writer: GroupWriter) -> Sequence[Stored]:
+        if work.size <= _SCALARS_SIZE and not work.calls:
+            return writer.in_scalars()
+        if work.size <= REGISTER_SIZE:
+            return writer.in_registers()
+        targets = [self._scratch(y.size, kind_of(y)) for y in work.writes]
+        tiling = work.tiling(self._lanes)
+        writer.to_memory(targets, tiling, integer(0), integer(tiling.vectors))
+        return [*map(self._access.written, targets)]
+
+    def _registers(self, x: Stored) -> list[Register]:
+        """The elements of a tiny array, the vector of a small one, or a large one's address."""
+        if x.size <= _SCALARS_SIZE:
+            return [self._access.read(x, integer(place)) for place in range(x.size)]
+        return [self._whole(x) if x.size <= REGISTER_SIZE else self._in_memory(x).address]
+
     def _loaded(self, x: Stored) -> Stored:
-        """In a register, if it fits."""
-        return InRegister(self._whole(x), x.size, x.kind) if x.size <= REGISTER_SIZE else x
+        if not isinstance(x, InMemory):
+            return x
+        return _stored_as(iter(self._registers(x)), x.size, x.kind)
 
     def _whole(self, x: Stored) -> Register:
-        if not x.size:
-            return number(0, x.kind)
         return self._builder.spread(self._access.read(x, integers(range(x.size))), x.size)
 
     def _call(
@@ -155,12 +183,12 @@ class _LoopWriter:
             targets.get(n) or self._scratch(length * size, kind)
             for n, (size, kind) in enumerate(map(_spec, body.outputs[count:]), count)
         ]
-        loop = self._builder.start_loop([integer(0), *self._first_carry(initial)])
+        loop = self._start_loop(initial)
         step, *carry = loop.carry
         self._builder.leave_unless(loop, self._on_ints("lt", step, integer(length)))
         row = self._on_ints("sub", integer(length - 1), step) if attrs["reverse"] else step
         rows = [access.row(x, row, size) for x, size in zip(xs, row_sizes, strict=True)]
-        results = self._graph(body, [*consts, *self._carried(initial, carry), *rows])
+        results = self._graph(body, [*consts, *_carried(initial, carry), *rows])
         for y, stacked in zip(results[count:], ys, strict=True):
             access.copy(y, access.row(stacked, row, y.size))
         following = [
@@ -169,15 +197,15 @@ class _LoopWriter:
         ]
         last = self._builder.end_loop(loop, following, carry)
         return [
-            *self._carried(initial, last),
+            *_carried(initial, last),
             *(y if n in targets else access.written(y) for n, y in enumerate(ys, count)),
         ]
 
     def _while(self, inputs: Sequence[Stored], attrs: Attrs) -> list[Stored]:
         consts, initial = inputs[: attrs["num_consts"]], inputs[attrs["num_consts"] :]
-        loop = self._builder.start_loop([integer(0), *self._first_carry(initial)])
+        loop = self._start_loop(initial)
         step, *carry = loop.carry
-        state = [*consts, *self._carried(initial, carry)]
+        state = [*consts, *_carried(initial, carry)]
         self._builder.leave_unless(loop, self._whole(*self._graph(attrs["cond"], state)))
         too_many = self._on_ints("ge", step, integer(limits.WHILE_STEPS))
         self._builder.fail_if(too_many, partial(check_steps, limits.WHILE_STEPS + 1))
@@ -185,21 +213,18 @@ class _LoopWriter:
         last = self._builder.end_loop(
             loop, [self._on_ints("add", step, integer(1)), *following], carry
         )
-        return self._carried(initial, last)
+        return _carried(initial, last)
 
     def _cond(self, inputs: Sequence[Stored], branches: Sequence[Graph]) -> list[Stored]:
         index, *operands = inputs
 
         def run(branch: Graph) -> list[Register]:
-            return [
-                self._whole(y) if y.size <= REGISTER_SIZE else self._in_memory(y).address
-                for y in self._graph(branch, operands)
-            ]
+            return [x for y in self._graph(branch, operands) for x in self._registers(y)]
 
         chosen = self._on_ints("max", self._whole(index), integer(0))
         results = self._builder.switch(chosen, [partial(run, branch) for branch in branches])
-        specs = map(_spec, branches[0].outputs)
-        return [_stored_as(x, *spec) for x, spec in zip(results, specs, strict=True)]
+        registers = iter(results)
+        return [_stored_as(registers, *_spec(y)) for y in branches[0].outputs]
 
     def _in_memory(self, x: Stored) -> InMemory:
         return x if isinstance(x, InMemory) else self._copied(x)
@@ -209,40 +234,34 @@ class _LoopWriter:
         self._access.copy(x, copy)
         return self._access.written(copy)
 
-    # A loop carries a small array in a register. For a large one it carries the addresses of two
-    # buffers, which change places at each step, so that no step overwrites what it still reads.
+    # A large carry has two buffers, which change places at each step, so that no step overwrites
+    # what it still reads. The addresses of the spare ones come after all other registers.
     def _first_carry(self, initial: Sequence[Stored]) -> list[Register]:
-        registers = []
-        for x in initial:
-            if x.size <= REGISTER_SIZE:
-                registers += [self._whole(x)]
-            else:
-                registers += [self._copied(x).address, self._scratch(x.size, x.kind).address]
-        return registers
-
-    def _carried(self, like: Sequence[Stored], carry: Sequence[Register]) -> list[Stored]:
-        return [_stored_as(own[0], x.size, x.kind) for x, own in _shares(like, carry)]
+        own = [self._copied(x) if x.size > REGISTER_SIZE else x for x in initial]
+        spare = [self._scratch(x.size, x.kind).address for x in own if x.size > REGISTER_SIZE]
+        return [*(register for x in own for register in self._registers(x)), *spare]
 
     def _next_carry(self, results: Sequence[Stored], carry: Sequence[Register]) -> list[Register]:
-        registers = []
-        for y, own in _shares(results, carry):
-            if y.size <= REGISTER_SIZE:
-                registers += [self._whole(y)]
+        rest = iter(carry)
+        before = [_stored_as(rest, y.size, y.kind) for y in results]
+        registers, spare = [], []
+        for x, y in zip(before, results, strict=True):
+            if isinstance(x, InMemory):
+                registers.append(next(rest))
+                self._access.copy(y, InMemory(registers[-1], y.size, y.kind))
+                spare.append(x.address)
             else:
-                self._access.copy(y, InMemory(own[1], y.size, y.kind))
-                registers += reversed(own)
-        return registers
+                registers += self._registers(y)
+        return [*registers, *spare]
 
 
-def _stored_as(x: Register, size: int, kind: ScalarKind) -> Stored:
-    return InRegister(x, size, kind) if size <= REGISTER_SIZE else InMemory(x, size, kind)
+def _stored_as(registers: Iterator[Register], size: int, kind: ScalarKind) -> Stored:
+    """The inverse of `_registers`."""
+    if size <= _SCALARS_SIZE:
+        return InScalars(tuple(islice(registers, size)), kind)
+    return (InRegister if size <= REGISTER_SIZE else InMemory)(next(registers), size, kind)
 
 
-def _shares(
-    arrays: Sequence[Stored], carry: Sequence[Register]
-) -> list[tuple[Stored, list[Register]]]:
-    """Each array with the registers that carry it."""
-    rest = iter(carry)
-    return [
-        (x, [next(rest)] if x.size <= REGISTER_SIZE else [next(rest), next(rest)]) for x in arrays
-    ]
+def _carried(like: Sequence[Stored], carry: Sequence[Register]) -> list[Stored]:
+    registers = iter(carry)
+    return [_stored_as(registers, x.size, x.kind) for x in like]

@@ -11,6 +11,7 @@ from workbench.backend.glsl.values import Mapped, Pass
 from workbench.core.formula_error import FormulaError
 
 _KERNEL = "wb_kernel"
+_FEW_STATEMENTS = 8
 
 
 class ParsedKernel(NamedTuple):
@@ -20,6 +21,12 @@ class ParsedKernel(NamedTuple):
 
 def written_for(value: Mapped | Pass) -> str:
     return value.snippet if isinstance(value, Mapped) else value.body
+
+
+@lru_cache(maxsize=512)
+def is_costly(body: str) -> bool:
+    """Whether it needs so much of the math library that it is more than a few instructions."""
+    return library.source_for(body, corrected=False).count(";") > _FEW_STATEMENTS
 
 
 def source_of(value: Mapped | Pass) -> ParsedKernel:

@@ -74,7 +74,13 @@ def _object_code(text: str) -> bytes:
     # A context keeps every constant that it has seen, so each module has its own.
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.verify()  # the code generator aborts the process on what this refuses
-        return _target_machine().emit_object(module)
+        # The scheduler would undo the interleaving of a wide vector's parts, which hides latency.
+        # The option is the process's, and Numba shares it.
+        llvm.set_option("", "-enable-misched=false")
+        try:
+            return _target_machine().emit_object(module)
+        finally:
+            llvm.set_option("", "-enable-misched=true")
 
 
 class MachineCode:

@@ -10,15 +10,17 @@ from workbench.backend.glsl.values import Number, Value
 from workbench.backend.llvm.codegen.groups import Work, fused
 from workbench.backend.llvm.codegen.kernels import Kernel, kernel_for
 from workbench.backend.llvm.codegen.loops import loop_function
+from workbench.backend.llvm.placement import most_work
 from workbench.backend.llvm.runtime.machine import COMPILING, MachineCode, register_lanes
 from workbench.backend.llvm.runtime.outputs import allocator
-from workbench.backend.llvm.runtime.threads import run_in_chunks
+from workbench.backend.llvm.runtime.threads import run_in_chunks, run_interruptibly
 from workbench.core.cache import Cache
 from workbench.core.convert import move
 from workbench.core.devices import Array, Program
 from workbench.core.graph import CONSTANT, Graph, Node
 from workbench.core.tensor import Tensor
 
+_BRIEF_WORK = 1 << 26  # elements, which take well under a second
 _code: Cache[Hashable, MachineCode] = Cache(256)
 
 
@@ -97,13 +99,16 @@ def compile_loop(nodes: Sequence[Node]) -> Program:
     with COMPILING:
         function, scratch_bytes, tensors = loop_function(nodes, register_lanes())
         code = _code.get(function.text) or _code.put(function.text, MachineCode(function))
+    run = partial(run_interruptibly, code) if most_work(nodes[0]) > _BRIEF_WORK else code
     constants = [*map(_data, tensors)]
     new_scratch = allocator((scratch_bytes,), np.dtype(np.uint8))
     allocators = [allocator(y.shape, y.dtype) for y in nodes]
 
     def program(inputs: Sequence[Array]) -> list[Array]:
         results = [allocate() for allocate in allocators]
-        code((new_scratch(), *map(np.ascontiguousarray, inputs), *results, *constants))
+        scratch = new_scratch()
+        scratch[0] = 0
+        run((scratch, *map(np.ascontiguousarray, inputs), *results, *constants))
         return results
 
     return program

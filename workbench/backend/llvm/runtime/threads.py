@@ -1,6 +1,6 @@
-"""Running one kernel on every core."""
+"""Running one kernel on every core, and a long loop where it can be interrupted."""
 
-from concurrent.futures import wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import numpy as np
@@ -31,3 +31,16 @@ def run_in_chunks(code: MachineCode, chunks: int, arrays: tuple[Array, ...]) -> 
         wait(started)
     for future in started:
         future.result()
+
+
+def run_interruptibly(code: MachineCode, arrays: tuple[Array, ...]) -> None:
+    """Python handles Ctrl-C only between calls, so another thread makes this one."""
+    with ThreadPoolExecutor(1, thread_name_prefix="workbench-loop") as thread:
+        try:
+            future = thread.submit(code, arrays)
+        except RuntimeError:  # Python has no threads to give, or is exiting
+            return code(arrays)
+        try:
+            future.result()
+        finally:
+            arrays[0][0] = 1  # see `LoopFunction`
