@@ -9,7 +9,7 @@ import pytest
 
 import workbench as wb
 
-BACKENDS = ["cpu", pytest.param("glsl", marks=pytest.mark.gl)]
+BACKENDS = ["cpu", pytest.param("glsl", marks=pytest.mark.gl), "llvm"]
 TABS = ["Plot", "Graph", "Shader", "Compare"]
 
 

@@ -34,16 +34,18 @@ def source_of(value: Mapped | Pass) -> ParsedKernel:
     named = list(zip(value.names, value.inputs, strict=True))
     if isinstance(value, Mapped):
         parameters = ", ".join(f"{x.type} {name}" for name, x in named)
-        return parsed(f"{value.type} {_KERNEL}({parameters})", value.snippet)
+        return _parsed(f"{value.type} {_KERNEL}({parameters})", value.snippet)
     readers = [f"{x.type} {name}(int i);" for name, x in named]
     readers += [four_by_one(x, f"{n}_four", n) for n, x in named if f"{n}_four(" in value.body]
-    return parsed(" ".join([*readers, f"{value.type} {_KERNEL}(int i)"]), value.body)
+    return _parsed(
+        " ".join([*readers, f"{value.type} {_KERNEL}(int i)"]), value.body, has_prototypes=True
+    )
 
 
 def library_function(name: str, parameters: str) -> ParsedKernel:
     """A call of one of the math library's functions of floats, whose parameters are letters."""
     declared = ", ".join(f"float {letter}" for letter in parameters)
-    return parsed(f"float {_KERNEL}({declared})", f"return {name}({', '.join(parameters)});")
+    return _parsed(f"float {_KERNEL}({declared})", f"return {name}({', '.join(parameters)});")
 
 
 @cache
@@ -53,10 +55,12 @@ def _math_library() -> TranslationUnit:
 
 
 @lru_cache(maxsize=512)
-def parsed(header: str, body: str) -> ParsedKernel:
+def _parsed(header: str, body: str, *, has_prototypes: bool = False) -> ParsedKernel:
     """The header shares the body's first line, so that errors have the body's line numbers."""
     gap = "\n" if body.lstrip(" \t").startswith("#") else " "
-    unit = parse(f"{header} {{{gap}{body}\n}}", _math_library(), needs_definitions=False)
+    unit = parse(
+        f"{header} {{{gap}{body}\n}}", _math_library(), needs_definitions=not has_prototypes
+    )
     function = unit.overloads(_KERNEL)[-1]
     unit.reach(function)
     return ParsedKernel(unit, function)
