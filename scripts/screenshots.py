@@ -55,7 +55,7 @@ def landscape(lab: Lab) -> Locator:
 def compose(lab: Lab) -> Locator:
     shown = bench(lab, "'x sigmoid(a x)', overlays=['relu'], x_range=(-4, 3)")
     shown.get_by_role("button", name="Compose").click()
-    shown.locator("math mi", has_text="sigmoid").click()
+    shown.locator(".wb-math mi", has_text="sigmoid").click()
     expect(shown.locator(".wb-target")).to_have_text("sigmoid(a x)")
     return shown
 

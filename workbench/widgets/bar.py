@@ -7,6 +7,7 @@ from typing import Any
 import traitlets
 
 from workbench.core.devices import backend_table
+from workbench.core.graph import INPUT, ancestors
 from workbench.formulas.function import reading_notes
 from workbench.importers.glsl.function import from_glsl
 from workbench.views.entries import entry_name, entry_names
@@ -104,16 +105,19 @@ def _fault(text: str, start: int, end: int) -> dict[str, Any]:
 
 
 def slider_rows(state: State) -> list[dict[str, Any]]:
-    functions = (state.bench_function, *state.overlaid)
+    functions, names = (state.bench_function, *state.overlaid), list(state.parameters)
+    if state.bench_function.shader:  # of a vector, the components that are never read come last
+        read = {x.attrs["name"] for x in ancestors(state.graph.outputs) if x.op == INPUT}
+        names.sort(key=lambda name: name not in read)
     return [
         {
             "name": name,
-            "value": value,
+            "value": state.parameters[name],
             "ends": state.ranges[name],
             "whole": any(f.is_count(name) for f in functions),
             "is_clock": name == CLOCK,
         }
-        for name, value in state.parameters.items()
+        for name in names
     ]
 
 

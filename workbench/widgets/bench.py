@@ -18,6 +18,7 @@ from workbench.widgets.base import StateWidget, View
 from workbench.widgets.code import python_code
 from workbench.widgets.comparison import CompareView
 from workbench.widgets.compose import Composer
+from workbench.widgets.derivatives import DerivativesView
 from workbench.widgets.fit import FitView
 from workbench.widgets.graph import GraphView
 from workbench.widgets.plot import PlotView
@@ -28,6 +29,7 @@ from workbench.widgets.surface import SurfaceView
 
 _CONTROLS: dict[str, Callable[..., View]] = {
     "Formula": FormulaBar,
+    "Derivatives": DerivativesView,
     "Sliders": Sliders,
     "Fit": FitView,
     "Compose": Composer,
@@ -63,6 +65,7 @@ class Workbench(StateWidget):
             "bench.css",
             "editor.css",
             "bar.css",
+            "derivatives.css",
             "sliders.css",
             "fit.css",
             "compose.css",

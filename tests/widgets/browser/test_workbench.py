@@ -67,7 +67,7 @@ def test_typing_choosing_glsl_and_sliding_uses_one_shader(lab):
     b.formula.clear()
     b.formula.press_sequentially("a sin(x*x) exp(-x^2/8)")
     lab.wait_for("w.formula", "a sin(x*x) exp(-x^2/8)")
-    expect(b.out.locator("math")).to_contain_text("sin")
+    expect(b.out.locator(".wb-math math")).to_contain_text("sin")
     before = lab.value("compile_count()")
     b.field("Backend").select_option("glsl")
     lab.wait_for("w.backend", "glsl")
@@ -198,7 +198,7 @@ def test_composing_by_clicks(lab):
     define = "wb.define_op('Halve', cpu=lambda x: x / 2, grad=lambda dy, x: dy / 2)"
     b = Bench(lab, "'sin(x) + 1'", before=define)
     b.button("Compose").click()
-    b.out.locator("math mi", has_text="sin").click()
+    b.out.locator(".wb-math mi", has_text="sin").click()
     expect(b.legend).to_contain_text("sin(x) 0.84147")
     b.field("Search ops").fill("half goes")  # words of round's description
     expect(b.field("Ops").get_by_role("button")).to_have_text(["round"])

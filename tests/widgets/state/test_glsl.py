@@ -83,3 +83,9 @@ def test_a_diagnosis_marks_its_line():
     w = wb.Workbench("float f(vec2 p) {\n  float a = p.y;\n  return pow(p.x, a);\n}")
     w.views["Plot"].act("diagnose", point=[-1.0, 0.5])
     assert w.parts["Formula"].shown["lines"]["blamed"] == 3
+
+
+def test_components_that_are_never_read_come_last():
+    sliders = wb.widgets.Sliders("float f(vec2 p) { return p.x / iResolution.y + iTime; }")
+    names = [row["name"] for row in sliders.rows]
+    assert names == ["iResolution_y", "iTime", "iResolution_x", "iResolution_z"]

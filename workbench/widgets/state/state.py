@@ -13,36 +13,29 @@ import traitlets
 
 from workbench.core import registry
 from workbench.core.devices import default_device
-from workbench.core.graph import Graph, Node
+from workbench.core.graph import Graph
 from workbench.core.state import state as thread_state
 from workbench.formulas import FormulaError
 from workbench.views.entries import edited
 from workbench.views.function import BenchFunction, Source, read, read_overlay
 from workbench.views.graph.lineage import matching_nodes
 from workbench.views.graph.spans import spelled
-from workbench.views.lines import line_at, nodes_on_line
+from workbench.views.lines import line_at
 from workbench.views.plot.ranges import Range, slider_range
 from workbench.widgets.state.history import History
+from workbench.widgets.state.marks import MarkedState
 from workbench.widgets.state.store import describe
-from workbench.widgets.state.traits import PLOT_SETTINGS, SURFACE_SETTINGS, StateTraits
+from workbench.widgets.state.traits import PLOT_SETTINGS, SURFACE_SETTINGS
 
 DEFAULT_FORMULA = "a sin(x) / x"
 _DEFAULT_PROBE = (1.0, 0.5, 0.0)
 _FOLLOWED = (
-    *("formula", "backend", "dtype", "probe", "parameters", "overlays", "ranges", "selected"),
+    *("formula", "backend", "dtype", "probe", "parameters", "overlays", "ranges"),
     *("x_scale", "y_scale", "data", "difference_step"),
 )
 _RESTORED = (*sorted(PLOT_SETTINGS), *SURFACE_SETTINGS, "ranges")  # by undo
 _SET_FIRST = ("overlays", "ranges", "x_scale", "y_scale", "data")  # others depend on these
-_JUDGED = ("parameters", "probe", "x_range", "y_range", "t_range")  # a verdict is about these
 _SLIDERS_KEPT = 256
-
-
-class Annotation(NamedTuple):
-    """Why a node is blamed, and a whole formula that would do better, if one is known."""
-
-    reason: str = ""
-    rewrite: str = ""
 
 
 class _Version(NamedTuple):
@@ -58,7 +51,7 @@ def _new_defaults(old: BenchFunction, new: BenchFunction) -> Mapping[str, float]
     return {name: value for name, value in new.defaults.items() if known.get(name) != value}
 
 
-class State(StateTraits):
+class State(MarkedState):
     """What is on the bench. Give one to several views, and they move together.
 
     >>> state = wb.widgets.State("a x^2", order=2)
@@ -70,18 +63,11 @@ class State(StateTraits):
     ('a x^2', True)
     """
 
-    span: Any = traitlets.Any(None, read_only=True, help="The selected characters of `text`.")
-    line_nodes: Any = traitlets.Any((), read_only=True, help="All the ops of a selected line.")
-    blamed: Any = traitlets.Any(None, read_only=True, help="The node that `blame` named.")
-    verdict: Any = traitlets.Any(Annotation(), read_only=True)
     typo: Any = traitlets.Any(None, read_only=True, help="The characters of `formula` at fault.")
 
     overlaid: tuple[BenchFunction, ...] = ()
-    text = ""  # the function as a formula; empty for a Python function that has none
     mathml = ""
-    _line: int | None = None  # that of `line_nodes`
     undone_typo = ""  # what redo brings back, since it may be half of a long edit
-    spans: Mapping[Node, tuple[int, int]]  # where each node stands in `text`
 
     def __init__(self, source: Source | BenchFunction | None = None, **traits: Any) -> None:
         super().__init__()
@@ -113,12 +99,6 @@ class State(StateTraits):
     def arguments(self) -> tuple[float, ...]:
         """One number for each input of `graph`: the probe, then the parameters."""
         return (*self.probe, *self.bench_function.uniforms(self.parameters).values())
-
-    @property
-    def selected_line(self) -> int | None:
-        if self.line_nodes:
-            return self._line
-        return line_at(self.text, self.span[0]) if self.span else None
 
     @property
     def results(self) -> int:
@@ -164,31 +144,6 @@ class State(StateTraits):
                 self._run = run  # a pause in the middle of a word ends nothing
             self._quietly(formula=text)
             self._read(text, run)
-
-    def select_span(self, span: tuple[int, int] | None) -> None:
-        """Select characters of `text`, and the node that they stand for, if there is one."""
-        with self.changing():
-            nodes = [node for node in self.graph.nodes if self.spans.get(node) == span and span]
-            if span and not nodes:  # a name, or a part that is written twice and computed once
-                code = self.text[slice(*span)]
-                nodes = [n for n, at in self.spans.items() if self.text[slice(*at)] == code]
-                nodes += [x for x in self.graph.inputs if x.attrs["name"] == code]
-            self.selected = nodes[-1] if nodes else None
-            self.set_trait("span", span)
-
-    def select_line(self, line: int | None) -> None:
-        """Mark the ops of a line of `text`, and select the last, which is most often its result."""
-        with self.changing():
-            nodes = nodes_on_line(self.graph, self.spans, self.text, line) if line else ()
-            self.selected = nodes[-1] if nodes else None
-            self.set_trait("line_nodes", nodes)
-            self._line = line
-
-    def blame(self, node: Node | None, reason: str = "", rewrite: str = "") -> None:
-        """Mark a node of `graph` in every view. The bar shows the reason, and offers `rewrite`."""
-        with self.changing():
-            self.set_trait("blamed", node)
-            self.set_trait("verdict", Annotation(reason, rewrite))
 
     @contextmanager
     def one_step(self) -> Iterator[None]:
@@ -357,10 +312,6 @@ class State(StateTraits):
             if self.has_typo:  # the op that the formula lacked may be there now
                 self._read(self.formula)
 
-    @traitlets.observe(*_JUDGED)
-    def _drop_verdict(self, change: Any) -> None:
-        self.blame(None)
-
     @traitlets.observe(*_FOLLOWED)
     def _follow(self, change: Any) -> None:
         """Bring the rest of the state into line with a trait that was set on its own."""
@@ -394,6 +345,3 @@ class State(StateTraits):
                     name: min(max(value, self.ranges[name][0]), self.ranges[name][1])
                     for name, value in self.parameters.items()
                 }
-            case "selected":
-                self.set_trait("span", self.spans.get(change.new))
-                self.set_trait("line_nodes", ())

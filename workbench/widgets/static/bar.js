@@ -76,7 +76,7 @@ function render({ model, el }) {
     redo.disabled = !shown.can_redo;
     if (!backend.length) {
       const group = (label, names) => h("optgroup", { label }, names.map((name) => h("option", {}, name)));
-      backend.append(group("float32, on", shown.backends), group("Other dtypes, on cpu", shown.dtypes));
+      backend.append(group("float32, on", shown.backends), group("cpu, in", shown.dtypes));
     }
     const now = { ...shown, ...wheel.pending };
     backend.value = now.dtype === "float32" ? now.backend : now.dtype;
@@ -107,11 +107,12 @@ function render({ model, el }) {
     notes.textContent = shown.notes.join("\n");
 
     dtype.hidden = shown.dtype === "float32";
-    onCpu.textContent = `${shown.dtype} is computed and compared on cpu, so each move waits for the kernel.`;
+    onCpu.textContent = `${shown.dtype} is computed and compared on cpu, with no preview.`;
     back.textContent = `Back to float32 on ${shown.float32_backend}`;
 
     const { reason, rewrite } = shown.verdict;
     verdict.hidden = !reason;
+    verdict.classList.toggle("wb-stale", !shown.is_current);
     verdict.replaceChildren(
       h("span", { class: "wb-spacer" }, reason),
       rewrite &&

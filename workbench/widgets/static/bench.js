@@ -3,6 +3,7 @@
 import bar from "./bar.js";
 import comparison from "./comparison.js";
 import compose from "./compose.js";
+import derivatives from "./derivatives.js";
 import fit from "./fit.js";
 import graph from "./graph.js";
 import { attachToHost } from "./host.js";
@@ -17,7 +18,7 @@ import surface from "./surface.js";
 /** @typedef {{ render: (context: { model: Model, el: HTMLElement }) => () => void }} ViewModule */
 
 /** @type {Record<string, ViewModule>} */
-const CONTROLS = { Formula: bar, Sliders: sliders, Fit: fit, Compose: compose };
+const CONTROLS = { Formula: bar, Derivatives: derivatives, Sliders: sliders, Fit: fit, Compose: compose };
 /** @type {Record<string, ViewModule>} */
 const TABS = { Plot: plot, Graph: graph, Shader: shader, Compare: comparison };
 

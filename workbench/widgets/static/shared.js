@@ -83,7 +83,8 @@ export function numberField(name, commit, attributes = {}) {
   }
   function refuse(why) {
     if (!why && !field.hasAttribute("aria-invalid")) return;
-    field.ariaInvalid = why ? "true" : null;
+    if (why) field.setAttribute("aria-invalid", true);
+    else field.removeAttribute("aria-invalid");
     field.dispatchEvent(new CustomEvent("wb-refusal", { detail: why, bubbles: true }));
   }
   const field = h("input", {
@@ -98,7 +99,7 @@ export function numberField(name, commit, attributes = {}) {
     ...attributes,
   });
   field.show = (value) => {
-    if (field.matches(":focus") && field.value !== shown) return;
+    if (field.matches(":focus") && (field.value !== shown || field.hasAttribute("aria-invalid"))) return;
     shown = brief(value, 6);
     if (field.value === shown) return;
     field.value = shown;

@@ -97,7 +97,7 @@ function render({ model, el }) {
       const ends = [Math.min(row.ends[0], now), Math.max(row.ends[1], now)];
       for (const input of [track, value, play, ...limits]) update(input, { disabled: Boolean(row.is_fixed) });
       const words = `${clock.isPlaying(playable) ? "Pause" : "Play"} ${name}`;
-      update(play, { ariaLabel: words, title: words });
+      if (play.title !== words) play.setAttribute("aria-label", (play.title = words));
       play.classList.toggle("wb-playing", clock.isPlaying(playable));
       const step = stepOf({ ...row, ends });
       update(track, { min: ends[0], max: ends[1], step: step.toPrecision(1), value: now });
