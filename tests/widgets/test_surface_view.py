@@ -91,4 +91,6 @@ def test_a_saved_notebook_shows_the_surface_with_its_legend():
     assert picture.get_title() == "x^2 + y^2 + z^2 - 1 = 0"
     assert scale.get_ylabel() == "|∇f|, here 2"
     w.formula = "x^2 + y^2 + z^2 + 1"
-    assert [text.get_text() for text in w._fallback_figure().axes[0].texts] == ["No surface in view"]
+    assert [text.get_text() for text in w._fallback_figure().axes[0].texts] == [
+        "No surface in view"
+    ]

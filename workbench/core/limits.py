@@ -26,6 +26,7 @@ GLSL_FFT_POINTS = 2**20  # along one axis
 EXPORTED_ELEMENTS = 4_096
 EXPORTED_LOOP_OPS = 4_096
 PAGE_SHADER_OPS = 2_000  # a browser stalls while it compiles
+SURFACE_SHADER_OPS = 12_000  # of a value and its gradient
 PAGE_BYTES = 1_000_000
 EXACT_PRECISION_BITS = 8_192
 COMPARE_POINTS = 20_000  # judged by the reference; more are sampled

@@ -1,20 +1,19 @@
 """Whole WebGL 2 fragment shaders that run a function at many points, for static/webgl.js."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from workbench.backend.glsl import library
-from workbench.backend.glsl.codegen.body import function_body
+from workbench.backend.glsl.codegen.naming import Namer
 from workbench.core import limits
 from workbench.core.graph import Graph
+from workbench.export.accurate import AccurateStyle
+from workbench.export.signature import Operand
+from workbench.export.statements import statements
 from workbench.transforms.simplify import simplify
 
-SURFACE_SHADER_OPS = 20_000  # of a value and its gradient
 _OPENING = ["#version 300 es", "precision highp float;", "precision highp int;", ""]
-# A picture can do without the last bits of these. The built-in min, max and pow would lose NaN.
-_BUILT_IN_FOR_PICTURES = re.compile(r"\bwb_(sin|cos|tan|exp|exp2)\(")
 
 
 class PointShader(TypedDict):
@@ -33,25 +32,22 @@ def point_shader(
     """
     graph = simplify(graph)[0]
     limits.check("The number of ops in a page's shader", len(graph.nodes), limits.PAGE_SHADER_OPS)
-    body = function_body(graph, prefix="f_", taken=["f"], precise=False)
+    opening, results = _function(graph, "void", "f")
     function = [
-        *body.helpers,
-        f"float wb_results[{4 * math.ceil(len(body.results) / 4)}];",
+        f"float wb_results[{4 * math.ceil(len(results) / 4)}];",
         "",
-        f"void f({', '.join(f'float {x}' for x in body.arguments)}) {{",
-        *body.statements,
-        *(f"    wb_results[{n}] = {result};" for n, result in enumerate(body.results)),
+        *opening,
+        *(f"    wb_results[{n}] = {result};" for n, result in enumerate(results)),
         "}",
     ]
-    uniforms = [f"wb_parameters[{n}]" for n in range(len(graph.inputs) - variables)]
     main = library.template(
         "page/points",
-        parameters=max(len(uniforms), 1),
-        arguments=", ".join([*(f"wb_at.{axis}" for axis in "xyz"[:variables]), *uniforms]),
+        parameters=max(len(graph.inputs) - variables, 1),
+        arguments=_arguments(graph, variables),
         step=library.template("page/descent", **descent) if descent else "",
         entry="wb_descend" if descent else "wb_evaluate",
     )
-    return _whole(function, main, rows=3 if descent else len(body.results))
+    return _whole(function, main, rows=3 if descent else len(results))
 
 
 def field_shader(graph: Graph, main: str) -> PointShader:
@@ -59,29 +55,36 @@ def field_shader(graph: Graph, main: str) -> PointShader:
 
     `main` may call `wb_value(vec3)` and `wb_gradient(vec3)`. Inputs after the third are uniforms.
     """
-    graph = simplify(graph)[0]
-    ops = len(graph.nodes)
-    limits.check("The number of ops in a surface's shader", ops, SURFACE_SHADER_OPS)
-    uniforms = [f"wb_parameters[{n}]" for n in range(len(graph.inputs) - 3)]
-    arguments = ", ".join(["wb_at.x", "wb_at.y", "wb_at.z", *uniforms])
-    function, callers = [], [f"uniform float wb_parameters[{max(len(uniforms), 1)}];"]
+    ops = sum(1 for _ in graph.all_nodes())
+    limits.check("The number of ops in a surface's shader", ops, limits.SURFACE_SHADER_OPS)
+    lines = [library.read("page/macros")]
+    lines.append(f"uniform float wb_parameters[{max(len(graph.inputs) - 3, 1)}];")
     for name, caller, kind, outputs in (
         ("f", "wb_value", "float", graph.outputs[:1]),
         ("f_grad", "wb_gradient", "vec3", graph.outputs[1:]),
     ):
-        part = graph.with_outputs(outputs)
-        body = function_body(part, prefix=f"{name}_", taken=["f", "f_grad"], precise=False)
-        function += [
-            *body.helpers,
-            f"{kind} {name}({', '.join(f'float {x}' for x in body.arguments)}) {{",
-            *body.statements,
-            f"    return {kind}({', '.join(body.results)});",
-            "}",
-        ]
-        callers.append(f"{kind} {caller}(vec3 wb_at) {{ return {name}({arguments}); }}")
-    text = _BUILT_IN_FOR_PICTURES.sub(r"\1(", library.without_comments("\n".join(function)))
-    function = [line.strip() for line in text.splitlines()]  # nobody reads it, and pages are small
-    return _whole(function, "\n".join([*callers, "", main]), rows=4, corrected=False)
+        opening, results = _function(graph.with_outputs(outputs), kind, name)
+        lines += [*opening, f"return {kind}({', '.join(results)});", "}"]
+        lines.append(f"{kind} {caller}(vec3 wb_at) {{ return {name}({_arguments(graph, 3)}); }}")
+    # Nobody reads it, and a saved page has little room.
+    bare = [line.strip() for line in library.without_comments("\n".join(lines)).splitlines()]
+    return _whole(bare, main, rows=4, corrected=False)
+
+
+def _function(graph: Graph, kind: str, name: str) -> tuple[list[str], list[str]]:
+    """A function's helpers and its lines but for the end, and an expression for each output."""
+    namer = Namer(["f", "f_grad"])
+    style = AccurateStyle(namer, f"{name}_", precise=False)
+    arguments = [Operand(namer.name(x.attrs["name"])) for x in graph.inputs]
+    body, results = statements(style, graph, arguments, [1] * len(graph.outputs))
+    header = f"{kind} {name}({', '.join(f'float {x.name}' for x in arguments)}) {{"
+    lines = [*(line.text for line in style.helpers()), header, *(line.text for line in body)]
+    return lines, [result.text for result in results]
+
+
+def _arguments(graph: Graph, variables: int) -> str:
+    uniforms = [f"wb_parameters[{n}]" for n in range(len(graph.inputs) - variables)]
+    return ", ".join([*(f"wb_at.{axis}" for axis in "xyz"[:variables]), *uniforms])
 
 
 def _whole(function: Sequence[str], main: str, rows: int, corrected: bool = True) -> PointShader:

@@ -18,11 +18,13 @@ _TOO_LONG = {"reason": "Its shaders are too long for a saved page."}
 
 def saved_page(state: State, frame: dict[str, Any], preview: dict[str, Any]) -> bytes:
     """The page of static/page.js. Past the size limit, its largest parts give way."""
-    name = state.text or state.bench_function.name
+    function = state.bench_function
+    name = function.name if function.shader else state.text or function.name
+    definition = state.text if function.shader else spelling(function).definition
     shown = {
         "formula": name,
         "mathml": state.mathml,
-        "definition": "" if state.mathml else spelling(state.bench_function).definition,
+        "definition": "" if state.mathml else definition,
         "rows": slider_rows(state),
         "frame": frame,
         "preview": {**preview, "home": state.x_range},

@@ -144,7 +144,7 @@ class SurfaceView(View):
             if self._surface is None:
                 return None
             values = [f"{name} = {value:g}" for name, value in state.parameters.items()]
-            name = state.text if state.text and "\n" not in state.text else "f"
+            name = state.bench_function.name
             title = ",   ".join([f"{name} = 0", *values])
             return surface_figure(self._finest(self._surface), state.colour_by, title)
 

@@ -86,7 +86,9 @@ def test_a_gyroid_is_met_at_the_first_change_of_sign():
     assert np.mean(abs(found - wanted) < 0.02) > 0.995  # the others graze it, or its cut edge
 
 
-@pytest.mark.parametrize("text", ["x^2 + y^2 + z^2 + 1", "exp(-30 (x^2 + y^2 + z^2))", "1/(x + y + z)"])
+@pytest.mark.parametrize(
+    "text", ["x^2 + y^2 + z^2 + 1", "exp(-30 (x^2 + y^2 + z^2))", "1/(x + y + z)"]
+)
 def test_a_field_with_no_zero_has_no_surface(text):
     assert set(hits_of(text).kinds) == {march.EMPTY}
 

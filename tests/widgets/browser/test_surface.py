@@ -12,10 +12,17 @@ from tests.widgets.browser.test_saved_page import NO_WEBGL, opened  # noqa: F401
 from workbench.views.surface.camera import Camera, pixel_centres
 from workbench.views.surface.figures import from_png
 from workbench.views.surface.surface import SurfaceSettings
+from workbench.widgets.assets import script
 
 BALL = "sqrt(x^2 + y^2 + z^2) - a"
 FRONT = {"yaw": 0, "pitch": 0, "radius": 1.3}
 SET = "(slider, value) => { slider.value = value; slider.dispatchEvent(new Event('input')); }"
+SAMPLED = """async ([module, program, at]) => {
+  const url = URL.createObjectURL(new Blob([module], { type: "text/javascript" }));
+  const { prepare, evaluate } = await import(url);
+  await prepare(program.source);
+  return [...evaluate(program, at, [], { wb_samples: [1] })[2]];
+}"""
 
 
 class Shown:
@@ -181,3 +188,46 @@ def test_with_no_webgl_a_saved_page_shows_the_saved_picture(opened):  # noqa: F8
     s.assert_is_sphere(1)
     expect(saved.page.get_by_text("This is the surface as it was saved.")).to_be_visible()
     expect(saved.slider("a")).to_be_disabled()
+
+
+def test_the_macros_keep_numpys_values_and_its_nan(running_lab):
+    unary = "sign floor ceil trunc round sqrt sin cos tan asin acos atan exp exp2 log log2".split()
+    binary = "divide minimum maximum remainder hypot atan2 pow".split()
+
+    def each(xp, x, y):
+        return [getattr(xp, n)(x) for n in unary] + [getattr(xp, n)(x, y) for n in binary]
+
+    def chosen(x, y, z):
+        return sum(wb.where(z == n, value, 0) for n, value in enumerate(each(wb, x, y)))
+
+    numbers = np.array([-3, -2, -0.5, 0, 0.75, 1, 2.5, np.nan])
+    x, y = (part.ravel() for part in np.meshgrid(numbers, numbers))
+    with np.errstate(all="ignore"):
+        wanted = np.array(each(np, x, y))
+    at = [np.tile(x, len(wanted)), np.tile(y, len(wanted)), np.repeat(range(len(wanted)), len(x))]
+    program = surface_of(chosen).program({}, Camera())
+    found = running_lab.page.evaluate(SAMPLED, [script("webgl.js"), program, np.array(at).tolist()])
+    for name, ours, theirs in zip(
+        unary + binary, np.reshape(found, wanted.shape), wanted, strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=1e-3, err_msg=name)
+
+
+def test_a_glsl_loop_too_long_to_write_out_is_drawn_in_the_page(opened):  # noqa: F811
+    source = """uniform float a;
+    float shape(vec3 p) {  // Newton's method for the length
+        float r = 2.0;
+        for (int i = 0; i < 3000; i++) {
+            float next = 0.5 * (r + dot(p, p) / r);
+            if (abs(next - r) < 1e-5 * r) break;
+            r = next;
+        }
+        return r - a;
+    }"""
+    page = opened(wb.Workbench(source, camera=FRONT, parameters={"a": 1}), moves=False).page
+    expect(page.get_by_text("Newton's method")).to_be_visible()
+    page.add_style_tag(content=".wb .wb-surface canvas { width: 40px; height: 40px }")
+    s = Shown(page)
+    s.settle()
+    s.slide(0.8)
+    s.assert_is_sphere(0.8)

@@ -8,14 +8,10 @@ from matplotlib.colors import to_rgb
 
 from workbench.backend.glsl import library
 from workbench.core import limits
-from workbench.core.dtypes import FLOAT32
 from workbench.core.graph import Graph
-from workbench.core.interpreter import input_specs, make_graph
-from workbench.core.tensor import Tensor
-from workbench.export.unroll import unrolled
-from workbench.export.webgl import SURFACE_SHADER_OPS, PointShader, field_shader
-from workbench.ops.elementwise.casting import astype
-from workbench.views.plot.sampling import with_derivatives
+from workbench.export.derivatives import with_jacobian
+from workbench.export.unroll import graph_of_numbers
+from workbench.export.webgl import PointShader, field_shader
 from workbench.views.surface import camera, march, shading
 
 
@@ -28,16 +24,8 @@ def surface_shader(graph: Graph) -> PointShader:
         )
     target = graph.with_outputs(graph.outputs[:1])
     likely = 2 * sum(math.prod(node.shape) for node in target.nodes)  # before the work is done
-    limits.check("The likely number of ops in its shader", likely, SURFACE_SHADER_OPS)
-
-    def at_a_point(*inputs: Tensor) -> list[Tensor]:
-        def f(*point: Tensor) -> Tensor:
-            return astype(unrolled(target, [*point, *inputs[3:]]), FLOAT32)
-
-        return with_derivatives(f, inputs[:3], 1)
-
-    both = make_graph(at_a_point, input_specs(graph), "glsl", "the page's shader")
-    return field_shader(both, _main())
+    limits.check("The likely number of ops in its shader", likely, limits.SURFACE_SHADER_OPS)
+    return field_shader(with_jacobian(graph_of_numbers(target, 1), 3), _main())
 
 
 @cache
