@@ -64,6 +64,8 @@ def test_a_notebook_is_a_whole_lesson_with_small_saved_outputs(path):
     cells = [cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
     assert {"exercise", "solution"} <= {t for c in cells for t in c["metadata"].get("tags", ())}
     assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
-    assert '.error == \\"\\"' in text and '"image/png"' in text
+    is_checked_apart = path.name == "08_sdf_normals.ipynb"  # by test_sdf_notebook.py
+    assert '.error == \\"\\"' in text or is_checked_apart
+    assert '"image/png"' in text
     assert "jupyter.widget" not in text, "save it with `python -m scripts.save_notebooks`"
     assert len(text) < 300_000
