@@ -36,4 +36,4 @@
 #define wb_log(x) (0.6931472 * wb_log2(x))
 #define wb_size_of_power(a, b) wb_if((a) == 0.0, wb_if((b) > 0.0, 0.0, wb_infinity()), pow(abs(a), b))
 #define wb_sign_of_power(a, b) wb_if((a) < 0.0, wb_where_defined(floor(b) == (b), 1.0 - 2.0 * mod(b, 2.0)), 1.0)
-#define wb_pow(a, b) wb_if((b) == 0.0, 1.0, wb_of(a, wb_of(b, wb_sign_of_power(a, b) * wb_size_of_power(a, b))))
+#define wb_pow(a, b) wb_if(any(equal(vec2(a, b), vec2(1, 0))), 1.0, wb_of(a, wb_of(b, wb_sign_of_power(a, b) * wb_size_of_power(a, b))))

@@ -183,8 +183,10 @@ def _frame(state: State, home: Camera, serial: int) -> dict[str, Any]:
     settings = {
         name: getattr(state, name) for name in ("parameters", "probe", "camera", "colour_by")
     }
+    results = len(state.graph.outputs)
     return {
         "serial": serial,
+        "note": f"This is where the first of {results} results is zero." if results > 1 else "",
         "settings": settings,
         "home": home._asdict(),
         "variables": state.variables,

@@ -17,6 +17,12 @@ from workbench.widgets.assets import script
 BALL = "sqrt(x^2 + y^2 + z^2) - a"
 FRONT = {"yaw": 0, "pitch": 0, "radius": 1.3}
 SET = "(slider, value) => { slider.value = value; slider.dispatchEvent(new Event('input')); }"
+WITHOUT_WEBGL = f"""() => {{
+  {NO_WEBGL}
+  const shared = globalThis[Symbol.for("workbench.webgl")];
+  shared?.context?.gl.getExtension("WEBGL_lose_context").loseContext();
+  window.restoreWebGL = () => void (HTMLCanvasElement.prototype.getContext = original);
+}}"""
 SAMPLED = """async ([module, program, at]) => {
   const url = URL.createObjectURL(new Blob([module], { type: "text/javascript" }));
   const { prepare, evaluate } = await import(url);
@@ -138,6 +144,18 @@ def test_the_kernel_draws_a_function_that_has_no_shader(lab):
     lab.wait_for("round(w.probe[2], 2)", 0.6)
 
 
+def test_with_no_webgl_the_kernel_draws_and_follows_the_keys(lab):
+    lab.page.evaluate(WITHOUT_WEBGL)
+    try:
+        s = Shown(lab.run(f"w = wb.widgets.SurfaceView({BALL!r}, camera={FRONT}); w"))
+        s.settle("kernel")
+        expect(s.root.get_by_text("The kernel draws this surface.")).to_contain_text("no WebGL 2")
+        s.after(lambda: s.canvas.press("-"), "kernel")
+        s.assert_is_sphere(1 / 1.25)
+    finally:
+        lab.page.evaluate("restoreWebGL()")
+
+
 @pytest.mark.parametrize(
     ("text", "colour_by"),
     [
@@ -191,8 +209,9 @@ def test_with_no_webgl_a_saved_page_shows_the_saved_picture(opened):  # noqa: F8
 
 
 def test_the_macros_keep_numpys_values_and_its_nan(running_lab):
-    unary = "sign floor ceil trunc round sqrt sin cos tan asin acos atan exp exp2 log log2".split()
-    binary = "divide minimum maximum remainder hypot atan2 pow".split()
+    unary = ["sign", "floor", "ceil", "trunc", "round", "sqrt", "exp", "exp2", "log", "log2"]
+    unary += ["sin", "cos", "tan", "asin", "acos", "atan"]
+    binary = ["divide", "minimum", "maximum", "remainder", "hypot", "atan2", "pow"]
 
     def each(xp, x, y):
         return [getattr(xp, n)(x) for n in unary] + [getattr(xp, n)(x, y) for n in binary]

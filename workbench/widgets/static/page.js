@@ -82,7 +82,7 @@ function main() {
     fixed.length > 0 && `Only a notebook can move ${fixed.join(" or ")}, since each value has a shader of its own.`);
   const [sliderPlace, plotPlace] = [h("fieldset", { "aria-label": "Sliders" }), h("div")];
   const listings = (preview.programs ?? []).map((shader, n) =>
-    listing(shader, n ? `Shader source of ${shader.name ?? preview.curves[n][0].label}` : "Shader source"));
+    listing(shader, n ? `Shader source of ${shader.name}` : "Shader source"));
   document.body.append(h("main", { class: "wb wb-page" }, formulaBar(saved), note, sliderPlace, plotPlace, listings));
 
   const model = plainModel({ frame, preview, status: {}, state_id: "", is_saved: true });

@@ -20,7 +20,7 @@
  * @property {Partial<Camera>} camera where it differs from `home`
  * @property {string} colour_by
  *
- * @typedef {{ serial: number, settings: Settings, home: Camera, variables: string[], style: Style }} Frame
+ * @typedef {{ serial: number, settings: Settings, home: Camera, variables: string[], note: string, style: Style }} Frame
  */
 
 const RADIANS = Math.PI / 180;

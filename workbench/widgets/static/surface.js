@@ -89,7 +89,7 @@ function render({ model, el }) {
     stage.showPicture(imageOf(pixels), summary, settings().colour_by);
     update(canvas.dataset, { drawnBy: "webgl", isFine: pixels.isFine });
     unsent = pixels.isFine ? summary : null;
-    sendPicture();
+    if (unsent) redraw(); // which sends it, unless the settings have moved on
   }
 
   /** A saved notebook keeps the page's picture, which spares the kernel from drawing one. */
@@ -131,7 +131,8 @@ function render({ model, el }) {
     const isReady = canDraw();
     const failure = renderer.failure();
     stage.showSettings(frame(), settings());
-    stage.showNote(failure && `${isSaved ? "This is the surface as it was saved." : "The kernel draws this surface."} ${failure}`);
+    const drawer = isSaved ? "This is the surface as it was saved." : "The kernel draws this surface.";
+    stage.showNote([frame().note, failure && `${drawer} ${failure}`].filter(Boolean).join(" "));
     if (isSaved && model.get("can_draw") !== isReady) model.set("can_draw", isReady);
     if (failure) return drawByKernel();
     decoded = null;
