@@ -222,7 +222,7 @@ def _doubts(residuals: _Residuals, values: Array, errors: Array, free: list[str]
     names, misfit = np.array(free), residuals(values)
     idle = ~residuals.jacobian(values).any(axis=0)
     if idle.any():
-        yield f"A small change of {listed(names[idle].tolist())} does not move the curve at the data."
+        yield f"A small change of {listed(names[idle].tolist())} does not change the residuals."
     if len(misfit) == len(free):
         yield "With as many parameters as points, no scatter is left to estimate errors from."
     elif tied := names[np.isinf(errors) & ~idle].tolist():
