@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -25,12 +26,18 @@ MODULES = [
 ]
 SETTINGS = (
     "formula backend order parameters ranges overlays x_range y_range probe taylor start "
-    "learning_rate error function close"
+    "learning_rate error function close dtype data x_scale y_scale t_range difference_step "
+    "camera colour_by"
 )
 
 
 def comparison():
     return wb.compare("1 - cos(x)", 1e-3, backends=["cpu"])
+
+
+def fit():
+    with closing(wb.Workbench("a x", data=([1, 2, 3], [2, 4, 7]))) as bench:
+        return bench.fit()
 
 
 # Of a class or a report, only the members that the manual names are public.
@@ -44,8 +51,8 @@ MEMBERS = [
     ),
     ("Tensor.at[i]", lambda: wb.eye(2).at[0], "get set add multiply min max"),
     ("Optimizer", lambda: wb.optimizers.sgd(1.0), "init update"),
-    ("Formula", lambda: wb.formula("x"), "text variables parameters notes latex mathml"),
-    ("FormulaError", lambda: wb.FormulaError(""), "cause position end suggestion text"),
+    ("Formula", lambda: wb.formula("x"), "text variables parameters notes latex mathml derivative"),
+    ("FormulaError", lambda: wb.FormulaError(""), "cause position end suggestion text line"),
     ("Graph", lambda: wb.trace("x", 1.0), "inputs nodes outputs evaluate"),
     ("Node", lambda: wb.trace("x", 1.0).nodes[0], "op inputs attrs shape dtype"),
     (
@@ -118,7 +125,8 @@ MEMBERS = [
     ),
     ("GradCheck", lambda: wb.check_grad("x^2", 1.0), "kernels judged skipped unjudged notes"),
     ("State", wb.widgets.State, SETTINGS),
-    ("Workbench", wb.Workbench, f"{SETTINGS} state tab snapshot code save_html"),
+    ("Workbench", wb.Workbench, f"{SETTINGS} state tab snapshot code save_html fit"),
+    ("Workbench.fit()", fit, "ok message parameters standard_errors residuals notes"),
     ("GraphView", wb.widgets.GraphView, "step"),
     ("CompareView", wb.widgets.CompareView, "derivative ranked all_ops comparison"),
     (
