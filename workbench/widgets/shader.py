@@ -35,7 +35,7 @@ class ShaderView(Inspector):
     """
 
     _esm = script("shader.js")
-    _css = styles("inspector.css", "shader.css")
+    _css = styles("inspector.css", "editor.css", "shader.css")
     watches = frozenset({"graph", "order", "parameters", "selected", "blamed"})
 
     gradients = traitlets.Bool(True, help="With the backward pass, or without.").tag(sync=True)

@@ -165,7 +165,7 @@ def test_editing_a_kernel_changes_the_plot_and_the_comparison(lab):
     p.keys.press("Control+Enter")
     expect(p.out.get_by_role("alert")).to_contain_text("at its line 2")
     expect(p.out.get_by_role("alert")).to_contain_text("<b>cueb")
-    expect(p.out.locator(".wb-at-fault")).to_have_text("2")
+    expect(p.out.locator(".wb-gutter .wb-at-fault")).to_have_text("2")
     expect(p.snippet).to_have_value(broken)
     expect(p.cell("glsl", 1)).to_have_text("1.5")
 

@@ -1,3 +1,4 @@
+import { codeEditor } from "./editor.js";
 import { act, button, h, put } from "./shared.js";
 
 const SNIPPET_PAUSE_MS = 600;
@@ -28,9 +29,8 @@ export function snippetEditor(model, { watch, cleanups }) {
   const reset = button("Reset", () => restore(op));
   const resetAll = button("Reset all", () => restore(null));
   const signature = h("div");
-  const gutter = h("div", { class: "wb-gutter", "aria-hidden": "true" });
   const field = h("textarea", {
-    "aria-label": "Snippet", spellcheck: "false", wrap: "off", autocapitalize: "off",
+    "aria-label": "Snippet",
     oninput() {
       clearTimeout(timer);
       timer = setTimeout(send, SNIPPET_PAUSE_MS);
@@ -44,19 +44,18 @@ export function snippetEditor(model, { watch, cleanups }) {
       send();
     },
   });
+  const code = codeEditor(field);
   const message = h("div", { class: "wb-error", role: "alert" });
   const element = h("div", { class: "wb-editor" },
     h("div", { class: "wb-row" }, h("label", {}, "Kernel", chooser), hint, h("span", { class: "wb-spacer" }), reset, resetAll),
-    h("div", { class: "wb-code wb-snippet" }, signature, h("div", { class: "wb-body" }, gutter, field), h("div", {}, "}")),
+    h("div", { class: "wb-code wb-snippet" }, signature, code.element, h("div", {}, "}")),
     message,
   );
 
   function drawGutter() {
     const { complaint } = model.get("editor");
-    const lines = field.value.split("\n");
     const atFault = complaint?.snippet === field.value ? complaint.line : null;
-    field.rows = lines.length;
-    gutter.replaceChildren(...lines.map((_, n) => h("div", { class: n + 1 === atFault && "wb-at-fault" }, `${n + 1}`)));
+    code.show({ fault: atFault && { line: atFault } });
   }
 
   watch("editor", () => {
