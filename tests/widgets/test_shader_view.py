@@ -30,9 +30,9 @@ def test_it_shows_the_very_text_that_the_plot_compiles(stage, monkeypatch):
     compiled = []
     real = shaders.Shader.__init__
 
-    def recording(self, context, text, source):
+    def recording(self, context, text, source, *others):
         compiled.append(source)
-        real(self, context, text, source)
+        real(self, context, text, source, *others)
 
     monkeypatch.setattr(shaders.Shader, "__init__", recording)
     state = State("a sin(x*x) exp(-x^2/8.125)", order=2)
@@ -184,6 +184,76 @@ assert "+ 7.0" in view.source and view.error == "", view.error
 view.export = "shadertoy"
 assert "mainImage" in view.source and view.error == "", view.error
 names = [row["name"] for row in wb.widgets.CompareView(view.state).report["backends"]]
-assert names == ["cpu", "exact"] and view.error == "", view.error
+assert [n for n in names if n != "llvm"] == ["cpu", "exact"] and view.error == "", view.error
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_an_export_keeps_the_marks_and_its_lines_select(compact):
+    view = ShaderView("exp(x) + y sin(x)")
+    view.state.selected = node(view, "Sin")
+    view.compact, view.export = compact, "webgl2"
+    assert view.source == wb.export_glsl(view.formula, "webgl2", compact=compact)
+    lines = [view.source.splitlines()[n] for n in view.marks["selected"]]
+    assert any("sin(x)" in line for line in lines) and any("cos(x)" in line for line in lines)
+    assert not any("{" in line or "= wb_exp" in line for line in lines)
+    view.act(
+        "pick", line=min(n for n in view.listing["linked"] if " + " in view.source.splitlines()[n])
+    )
+    assert view.state.selected.op == "Add"
+
+
+def test_op_by_op_turns_to_the_selected_node():
+    view = ShaderView("exp(sin(x))", gradients=False)
+    view.state.selected = node(view, "Exp")
+    view.fused = False
+    assert marked(view) == ["exp(sin(x))"]
+
+
+def test_glsl_on_the_bench_exports_with_its_signature_and_marks_a_line():
+    text = """float ring(vec3 p, vec2 r) {
+        float a = sin(p.x) * r.x;
+        float b = a * a;
+        return b + r.y * iTime;
+    }"""
+    view = ShaderView(text, export="shadertoy", parameters={"r_x": 2.5})
+    assert "vec3 f_grad(vec3 p, vec2 r)" in view.source
+    assert "const vec2 wb_given_r = vec2(2.5, 1.0);" in view.source
+    assert "uniform" not in view.source and "* iTime" in view.source
+    view.state.select_line(2)
+    assert {"sin(p.x)", "sin(p.x) * r.x"} <= set(marked(view))
+
+
+@pytest.mark.gl
+def test_reset_restores_the_backend_unless_another_was_chosen():
+    view = ShaderView("sin(x) x^2", backend="cpu")
+    view.edit("Sin", "return x;")
+    view.edit("Square", "return x;")
+    view.reset("Sin")
+    assert view.backend == "glsl"
+    ShaderView("x").reset()
+    assert view.backend == "cpu"
+    view.edit("Sin", "return x;")
+    view.edit("Sin", "return wb_sin(x);")
+    assert view.backend == "cpu"
+    view.edit("Sin", "return x;")
+    view.backend = "glsl-native"
+    view.reset()
+    assert view.backend == "glsl-native"
+
+
+def test_another_dtype_is_said_to_be_shown_as_float32():
+    view = ShaderView("sin(x)")
+    view.dtype = "float16"
+    assert "no float16" in view.listing["note"]
+
+
+@pytest.mark.skipif("llvm" not in wb.backends(), reason="llvmlite is not installed")
+def test_an_llvm_bench_shows_its_ir_and_an_edit_leaves_it_there():
+    view = ShaderView("x^2", backend="llvm", gradients=False)
+    assert "fmul" in view.source and "fadd" not in view.source
+    view.edit("Square", "return x + x;")
+    assert (view.backend, "fadd" in view.source, view.error) == ("llvm", True, "")
+    view.stage = "fragment"
+    assert view.source.startswith("#version")

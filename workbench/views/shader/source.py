@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from itertools import pairwise
 
+from pygments.lexers.asm import LlvmLexer
 from pygments.lexers.graphics import GLShaderLexer
 from pygments.token import Comment, Keyword, Name, Number, _TokenType
 
+from workbench.backend.llvm.backend import LlvmBackend
+from workbench.backend.llvm.listing import ir_listings
+from workbench.core.devices import get_backend
 from workbench.core.graph import Graph, Node
 from workbench.export.shader_source import Listing, listings
 from workbench.transforms.simplify import simplify
@@ -17,7 +22,7 @@ from workbench.transforms.steps import backprop
 from workbench.views.graph.lineage import Lineage
 from workbench.views.plot.sampling import curve_graph
 
-_LEXER = GLShaderLexer(stripnl=False)
+_LEXERS = {"glsl": GLShaderLexer(stripnl=False), "ll": LlvmLexer(stripnl=False)}
 _STYLES = {Comment.Preproc: "meta", Comment: "comment", Keyword: "keyword", Number: "literal"}
 
 
@@ -31,6 +36,7 @@ class Page:
     lines_of: dict[Node, set[int]] = field(default_factory=dict)  # by node, in either pass
     node_at: dict[int, Node] = field(default_factory=dict)
     op_at: dict[int, str] = field(default_factory=dict)  # its kernel: Cos, going back through Sin
+    language: str = "glsl"  # as a file's name ends
 
 
 def lines_for(page: Page, node: Node | None) -> list[int]:
@@ -39,6 +45,20 @@ def lines_for(page: Page, node: Node | None) -> list[int]:
     if call is None or call.output is not node:
         return sorted(page.lines_of.get(node, ())) if node else []
     return sorted(line for line, owner in page.node_at.items() if owner.origin.composite is call)
+
+
+def lend_lines(pages: Sequence[Page], graph: Graph) -> None:
+    """An input, or an op that was merged into the next, gets the lines that use it."""
+    homes: dict[Node, list[Page]] = {}
+    for page in pages:
+        for node in page.lines_of:
+            homes.setdefault(node, []).append(page)
+    own = set(homes)
+    for node in reversed(graph.nodes):
+        for page in homes.get(node, [])[:1]:
+            for x in set(node.inputs) - own:
+                page.lines_of.setdefault(x, set()).add(min(page.lines_of[node]))
+                homes.setdefault(x, []).append(page)
 
 
 class Compilation:
@@ -63,26 +83,18 @@ class Compilation:
         else:
             self._whole = traceable
         self._order = {node: index for index, node in enumerate(self._whole.nodes)}
-        self.pages = [self._page(listing) for listing in listings(self._whole, backend, fused)]
-        self._lend_lines(lineage.shown)
+        if isinstance(get_backend(backend), LlvmBackend):
+            self.pages = [
+                Page(ir, title="LLVM IR", language="ll") for ir in ir_listings(self._whole)
+            ]
+        else:
+            self.pages = [*map(self._page, listings(self._whole, backend, fused))]
+        lend_lines(self.pages, lineage.shown)
 
     @cached_property
     def kernels(self) -> list[Node]:
         """The ops that are left to run, once the graph has been tidied."""
         return [node for node in simplify(self._whole)[0].nodes if not node.is_leaf]
-
-    def _lend_lines(self, graph: Graph) -> None:
-        """An input, or an op that was merged into the next, gets the lines that use it."""
-        homes: dict[Node, list[Page]] = {}
-        for page in self.pages:
-            for node in page.lines_of:
-                homes.setdefault(node, []).append(page)
-        own = set(homes)
-        for node in reversed(graph.nodes):
-            for page in homes.get(node, [])[:1]:
-                for x in set(node.inputs) - own:
-                    page.lines_of.setdefault(x, set()).add(min(page.lines_of[node]))
-                    homes.setdefault(x, []).append(page)
 
     def _page(self, listing: Listing) -> Page:
         lines_of: dict[Node, set[int]] = {}
@@ -111,7 +123,7 @@ def _style(kind: _TokenType, text: str, following: str) -> str:
     return next((style for family, style in _STYLES.items() if kind in family), "")
 
 
-def highlighted(text: str) -> list[str]:
+def highlighted(text: str, language: str = "glsl") -> list[str]:
     """Each line as HTML.
 
     >>> from workbench.views.shader.source import highlighted
@@ -119,7 +131,9 @@ def highlighted(text: str) -> list[str]:
     ['<span class="wb-keyword">return</span> a &lt; <span class="wb-literal">1.0</span>;']
     """
     lines = [""]
-    for (kind, token), (_, following) in pairwise([*_LEXER.get_tokens(text), (Name, "")]):
+    for (kind, token), (_, following) in pairwise(
+        [*_LEXERS[language].get_tokens(text), (Name, "")]
+    ):
         for index, part in enumerate(token.split("\n")):
             if index:
                 lines.append("")

@@ -5,8 +5,27 @@ const SHADER_SETTINGS = {
   gradients: ["Passes", [[true, "With gradients"], [false, "Forward only"]]],
   fused: ["Fusion", [[true, "Fused"], [false, "Op by op"]]],
   stage: ["Stage", [["auto", "Stage: auto"], ["compute", "Compute"], ["fragment", "Fragment"]]],
-  export: ["Export", [["", "As compiled"], ["glsl330", "Export: GLSL 3.30"], ["webgl2", "Export: WebGL 2"], ["shadertoy", "Export: Shadertoy"]]],
 };
+const TARGETS = { shadertoy: "Shadertoy", webgl2: "WebGL 2", glsl330: "GLSL 3.30" };
+const EXPORT_STYLES = [[true, "Short, in built-in functions", "Compact"], [false, "Accurate, with the math library", "Export"]];
+
+/** One menu for two traits: the target, and whether the export is compact. */
+function exportMenu(model, watch) {
+  const option = (label, target, compact) => Object.assign(h("option", {}, label), { target, compact });
+  const onchange = () => {
+    const [{ target, compact }] = menu.selectedOptions;
+    model.set("compact", compact);
+    put(model, "export", target);
+  };
+  const menu = h("select", { "aria-label": "Export", onchange }, option("As compiled", "", false),
+    EXPORT_STYLES.map(([compact, label, word]) =>
+      h("optgroup", { label }, Object.entries(TARGETS).map(([target, name]) => option(`${word}: ${name}`, target, compact)))));
+  watch(["export", "compact"], () => {
+    const target = model.get("export");
+    menu.selectedIndex = [...menu.options].findIndex((each) => each.target === target && (!target || each.compact === model.get("compact")));
+  });
+  return menu;
+}
 
 function render({ model, el }) {
   const mounted = mount(model, el, "wb-shader");
@@ -15,7 +34,7 @@ function render({ model, el }) {
   let cursor = null;
   let shownText = null;
 
-  const selects = {};
+  const selects = { export: exportMenu(model, watch) };
   for (const [trait, [name, choices]] of Object.entries(SHADER_SETTINGS)) {
     const onchange = ({ target }) => put(model, trait, choices[target.selectedIndex][0]);
     selects[trait] = h("select", { "aria-label": name, onchange }, choices.map(([, label]) => h("option", {}, label)));
@@ -26,14 +45,16 @@ function render({ model, el }) {
   const copy = button("Copy", () => copyText(text(), copy));
   const save = button("Save", () => {
     const href = URL.createObjectURL(new Blob([text()], { type: "text/plain" }));
-    h("a", { href, download: `${model.get("export") || "shader"}.glsl` }).click();
+    h("a", { href, download: `${model.get("export") || "shader"}.${model.get("listing").language ?? "glsl"}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 10_000);
   }, { "aria-label": "Save the shader" });
   const code = h("div", { class: "wb-code wb-listing", role: "group", tabindex: 0, "aria-label": "Shader source" });
+  const note = h("div", { class: "wb-muted" });
   const editor = snippetEditor(model, mounted);
   root.append(
     h("div", { class: "wb-row" }, selects.export, selects.gradients, selects.fused, selects.stage, dispatch,
       h("span", { class: "wb-spacer" }), copy, save),
+    note,
     code,
     editor.element,
   );
@@ -100,12 +121,15 @@ function render({ model, el }) {
     if (shown) scrollTo(shown);
   });
   watch(["listing", "dispatch", "export"], () => {
-    const { titles = [], has_stages = true, can_export = true } = model.get("listing");
+    const { titles = [], has_stages = true, can_export = true, language, note: words = "" } = model.get("listing");
     const exporting = Boolean(model.get("export"));
     dispatch.replaceChildren(...titles.map((title, n) => h("option", {}, `${n + 1} of ${titles.length}: ${title}`)));
     dispatch.selectedIndex = model.get("dispatch");
     dispatch.hidden = titles.length < 2;
-    selects.gradients.hidden = selects.fused.hidden = exporting;
+    selects.gradients.hidden = exporting;
+    selects.fused.hidden = exporting || language === "ll";
+    note.textContent = words;
+    note.hidden = !words;
     selects.stage.hidden = exporting || !has_stages;
     selects.export.hidden = !can_export;
   });
