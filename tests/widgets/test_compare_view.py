@@ -136,7 +136,84 @@ def test_a_backend_that_lacks_a_kernel_says_so():
     wb.define_op("Half", cpu=lambda x: x / 2)
     view = CompareView("half(x)")
     assert not row(view, "cpu")["alarming"]
-    assert any("Half has no glsl kernel" in n for n in view.report["notes"]) == (
+    assert any("Half has no glsl kernel" in n for n in view.report["failures"]) == (
         "glsl" in wb.backends()
     )
     assert view.error == ""
+
+
+def glsl_kernel(op, snippet):
+    wb.register_kernel(wb.KernelConfig(op, "glsl", wb.glsl.unary_kernel_func(snippet)))
+
+
+@pytest.mark.gl
+@pytest.mark.parametrize(("op", "derivative"), [("Sin", 0), ("Cos", 1)])
+def test_the_test_case_brings_a_kernel_edit_along_and_takes_it_back(op, derivative):
+    state = State("2 sin(x)")
+    shader, view = ShaderView(state), CompareView(state, derivative=derivative)
+    shader.edit(op, "// 'short'\nreturn x - x*x*x/6;")
+    namespace = {}
+    exec(view.report["test_case"], namespace)
+    shader.reset()
+    original = wb.get_kernel(op, "glsl")
+    with pytest.raises(AssertionError):
+        namespace["test_glsl_agrees_with_exact"]()
+    assert wb.get_kernel(op, "glsl") == original
+
+
+@pytest.mark.gl
+@pytest.mark.parametrize("formula", ["2 sin(x)", "sin(x) + (1 - cos(x / 9999)) 1e8 + sqrt(x)"])
+def test_a_wrong_kernel_leads_on_a_cpu_bench(formula):
+    glsl_kernel("Sin", "return x;")
+    view = CompareView(formula, backend="cpu")
+    assert (view.report["focus"], view.state.blamed.op) == ("glsl", "Sin")
+    assert "Its glsl kernel is wrong" in view.report["culprit"]
+
+
+@pytest.mark.gl
+def test_a_kernel_that_does_not_compile_is_blamed():
+    glsl_kernel("Sin", "return x +;")
+    view = CompareView("2 sin(x)", backend="cpu")
+    assert view.state.blamed.op == "Sin"
+    assert "did not run" in view.report["headline"].text
+    assert "kernel of Sin does not compile" in view.report["failures"][0]
+
+
+@pytest.mark.gl
+def test_a_rewrite_is_measured_on_the_backend_that_is_shown():
+    view = CompareView("log(1+exp(x))", backend="glsl")
+    assert view.report["rewrite_caption"].endswith("on glsl")
+    assert view.state.verdict.rewrite == "softplus(x)"
+    view.backend = "glsl-native"  # whose softplus is the very same expression
+    assert view.report["focus"] == "glsl-native"
+    assert (view.report["rewrites"], view.state.verdict.rewrite) == ([], "")
+
+
+def test_a_typed_range_or_all_floats_show_what_the_plot_does_not():
+    view = CompareView("sqrt(x+1) - sqrt(x)", x_range=(0, 2))
+    assert view.comparison.agrees("cpu")
+    assert view.report["scope"] == "At 257 points, with x from 0 to 2."
+    view.act("range", ends=[1, 1e9])
+    assert (view.comparison.culprit("cpu"), view.x_range) == ("Sub", (0, 2))
+    assert np.median(*view.comparison.inputs.values()) < 1e5
+    view.over = "all"
+    (x,) = view.comparison.inputs.values()
+    assert set(np.frexp(x[x > 0])[1]) == set(np.frexp(x[x < 0])[1]) == set(range(-125, 129))
+    assert (view.comparison.culprit("cpu"), view.error) == ("Sub", "")
+    assert "1e+20" in view.report["plot"]
+    with pytest.raises(ValueError, match="to a larger one"):
+        view.over = (3, 1)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
+def test_another_dtype_is_searched_on_cpu_alone(dtype):
+    view = CompareView("exp(x) - 1", dtype=dtype, over="all")
+    (x,) = view.comparison.inputs.values()
+    assert (x.dtype.name, np.isfinite(x).all(), view.error) == (dtype, True, "")
+    assert view.report["headline"].text == "cpu is more than 16 ULP from exact."
+    assert f"{dtype} had rounded" in view.report["culprit"]
+
+
+def test_a_cancellation_states_the_rounding():
+    (first, *_) = wb.compare("1 - cos(x)", 1e-4, backends=["cpu"]).ranking("cpu")
+    assert first.explanation.endswith("Before that, float32 had rounded 1 - 5e-09 to 1.")

@@ -11,15 +11,17 @@ from workbench.analysis.compare import tables
 from workbench.analysis.report import Column
 from workbench.analysis.rewrites.wording import formula_graph
 from workbench.core import limits
-from workbench.core.devices import Array
+from workbench.core.devices import Array, get_backend
 from workbench.formulas import FormulaError, from_graph
 from workbench.transforms.jit import Compiled
 from workbench.views.function import ExampleCall, example
 from workbench.views.graph.lineage import Lineage
+from workbench.views.plot.ranges import Range, checked_range
 from workbench.views.plot.sampling import curve_graph
 from workbench.views.reports import markup
-from workbench.views.reports.bench_comparison import POINTS, BenchComparison, spread_points
+from workbench.views.reports.bench_comparison import BenchComparison
 from workbench.views.reports.error_plot import error_svg, nearest
+from workbench.views.reports.points import every_magnitude, spans_decades, spread_points
 from workbench.views.snapshots import text_figure
 from workbench.widgets.assets import script, styles
 from workbench.widgets.inspector import Inspector
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from workbench.analysis.compare.comparison import Comparison
 
 _WINDOW = ("x_range", "y_range", "t_range", "x_scale")
-_RERUNS = frozenset({"graph", "parameters", "probe", "derivative", *_WINDOW})
+_RERUNS = frozenset({"graph", "parameters", "probe", "derivative", "over", *_WINDOW})
 _OPS_LISTED = {False: tables.OPS_SHOWN, True: 400}  # by `all_ops`
 _DERIVATIVES = ("f", "f′", "f″", "f‴", "f⁗")
 
@@ -51,7 +53,10 @@ class CompareView(Inspector):
     watches = frozenset({"graph", "parameters", "probe", "selected", "blamed", *_WINDOW})
 
     derivative = traitlets.Int(0, min=0, max=limits.DERIVATIVE_ORDER, help="0 is f.").tag(sync=True)
-    ranked = traitlets.Unicode(help="Whose ops to rank; by default the bench's.").tag(sync=True)
+    over: Any = traitlets.Any(
+        None, help="The first variable's range, or 'all' for every float. None is the plot's."
+    ).tag(sync=True)
+    ranked = traitlets.Unicode(help="Whose ops to rank; by default one that is off.").tag(sync=True)
     all_ops = traitlets.Bool(False, help="List every op, not the first few.").tag(sync=True)
     report: Any = traitlets.Dict().tag(sync=True)
     ops: Any = traitlets.Dict().tag(sync=True)
@@ -76,8 +81,9 @@ class CompareView(Inspector):
                 self.report = self.ops = {}  # not another function's findings
                 raise
         run = self._run
-        scored = run.comparison.scored
-        focus = next((n for n in (self.ranked, state.backend, *scored) if n in scored), "cpu")
+        with state.working("Finding the op at fault"):
+            is_chosen = self.ranked in run.comparison.scored
+            focus = self.ranked if is_chosen else run.leading(state.backend)
         if changed & {*_RERUNS, "ranked"}:
             with state.working("Finding the op at fault"):
                 self._mark(run, focus)
@@ -86,6 +92,22 @@ class CompareView(Inspector):
             self.report = self._report(run, focus)
         self.webgl_job = run.webgl.job
         self.ops = self._ops(run, focus)
+
+    @traitlets.validate("over")
+    def _valid_over(self, proposal: Any) -> Any:
+        given = proposal.value
+        is_word = given is None or (isinstance(given, str) and given == "all")
+        return given if is_word else checked_range(given, "the comparison")
+
+    @property
+    def _range(self) -> Range:
+        """Of the first variable, unless every float is searched."""
+        state = self.state
+        if isinstance(self.over, tuple):
+            return self.over
+        is_path = len(state.variables) == 1 and state.results > 1
+        ends: Range = state.t_range if is_path else state.x_range
+        return ends
 
     @property
     def _order(self) -> int:
@@ -104,27 +126,36 @@ class CompareView(Inspector):
     def _points(self) -> Array:
         state, count = self.state, len(self.state.variables)
         second = state.y_range if count > 1 and state.y_range else state.x_range
-        first = state.t_range if count == 1 and state.results > 1 else state.x_range
         dtype, is_log = state.bench_function.dtype, state.x_scale == "log" and state.results == 1
-        points = spread_points(state.probe, [first, second, state.x_range], dtype, is_log)
+        if self.over == "all":
+            points = every_magnitude(state.probe, dtype)
+        else:
+            is_log = spans_decades(self.over) if self.over else is_log
+            points = spread_points(state.probe, [self._range, second, state.x_range], dtype, is_log)
         if not state.graph.reads_values:
             return points
         # The graph is the way that Python took at the probe, so it holds only where tests agree.
         graph = state.bench_function.trace(state.probe, state.parameters, state.backend)
         decisions = graph.decisions
-        tests = Compiled(curve_graph(graph, count, 0, (POINTS,), decisions=decisions))
+        tests = Compiled(curve_graph(graph, count, 0, (points.shape[1],), decisions=decisions))
         given = [np.asarray(value, dtype) for value in state.arguments[count:]]
         return np.where(tests.on_storage([*points, *given])[-1].numpy() != 0, points, points[:, :1])
 
     def _report(self, run: BenchComparison, focus: str) -> dict[str, Any]:
         state, c = self.state, run.comparison
-        notes = c.failure_notes() + c.notes
+        notes = list(c.notes)
         if state.dtype != "float32":
             notes.append(f"In {state.dtype} only cpu is compared, and the ULP are {state.dtype}'s.")
         elif run.webgl.failure and state.variables:
             notes.append(f"webgl did not run: {run.webgl.failure}")
         if state.graph.reads_values and state.variables:
             notes.append("Only points where Python's `if` goes as it does at the probe are used.")
+        for name, score in c.scored.items():
+            if get_backend(name).native_math and not score.agrees and name != focus:
+                notes.append(
+                    f"{name} calls the driver's own sin, exp and the like, which GLSL allows to be "
+                    "inexact. Click its name to see the op at fault."
+                )
         found = run.diagnosis(focus) if focus in c.backends else None
         culprit = run.culprit(focus).reason
         is_in_bar = not self.shows_status and culprit == state.verdict.reason
@@ -139,6 +170,9 @@ class CompareView(Inspector):
             "order": self._order,
             "fields": self._fields(),
             "headline": c.headline(run.page_scores),
+            "scope": self._scope(run),
+            "range": self._range if state.variables else None,
+            "failures": c.failure_notes(),
             "focus": focus,
             "backends": backends.rows,
             "rewrites": rewrites.rows,
@@ -152,6 +186,16 @@ class CompareView(Inspector):
             "notes": notes,
             "test_case": c.test_case(focus) if has_worst else "",
         }
+
+    def _scope(self, run: BenchComparison) -> str:
+        """What the headline is true of."""
+        state = self.state
+        if not state.variables:
+            return ""
+        points = f"{run.curves.x.size:,} points"
+        if self.over == "all":
+            return f"At {points}, of every size that {state.dtype} has."
+        return "At {}, with {} from {:g} to {:g}.".format(points, state.variables[0], *self._range)
 
     def _order_names(self) -> list[str]:
         if len(self.state.variables) != 1:
@@ -198,7 +242,7 @@ class CompareView(Inspector):
         columns = [Column("rank", "#", "number"), *columns]
         return {"columns": columns, "rows": rows, "count": len(ranking), "few": tables.OPS_SHOWN}
 
-    @traitlets.observe("derivative", "ranked", "all_ops")
+    @traitlets.observe("derivative", "over", "ranked", "all_ops")
     def _setting_changed(self, change: Any) -> None:
         self.invalidate(change["name"])
 
@@ -219,6 +263,9 @@ class CompareView(Inspector):
         else:
             run.webgl.receive(run.comparison, **answer)
         self.invalidate("webgl")
+
+    def on_range(self, ends: list[float]) -> None:
+        self.over = ends
 
     def on_probe(self, point: list[float]) -> None:
         self.state.probe = point

@@ -250,7 +250,26 @@ class Attributor:
         }
         if "factorizes" in node.config.traits:
             why["conditioning"] = "Rounding the matrix's elements moves its result by about as much"
-        return f"{why[local.cause]}: {gave}, where the true value is {report.number(wanted)}."
+        text = f"{why[local.cause]}: {gave}, where the true value is {report.number(wanted)}."
+        return text if "factorizes" in node.config.traits else f"{text} {self._rounding(node, at)}"
+
+    def _rounding(self, node: Node, at: int) -> str:
+        """What the inputs truly were, without which the op would seem to have got 1 - 1 wrong."""
+        roundings = []
+        for x in node.inputs if node.config.elementwise else ():
+            true, rounded = (
+                np.broadcast_to(each, node.shape).flat[at]
+                for each in (self._expected[x].values, self._rounded[x])
+            )
+            if (
+                is_float(x.dtype)
+                and np.isfinite(rounded)
+                and (lost := float(true) - float(rounded))
+            ):
+                shown, sign = report.number(rounded), "+" if lost > 0 else "-"
+                roundings.append(f"{shown} {sign} {abs(lost):.3g} to {shown}")
+        what = report.listed(roundings) if roundings else "what it was given"
+        return f"Before that, {node.inputs[-1].dtype} had rounded {what}."
 
 
 def is_subnormal(array: Array) -> Array:

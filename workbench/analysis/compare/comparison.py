@@ -15,6 +15,7 @@ from workbench.analysis.compare.scoring import Score, Scorer
 from workbench.analysis.report import Block, Code, Headline, Note, as_text, listed
 from workbench.analysis.rewrites import rewriter
 from workbench.analysis.rewrites.rewriter import Retrace, Rewrite
+from workbench.backend.glsl.runtime.shaders import ShaderError
 from workbench.core import hooks, tree
 from workbench.core.devices import Array, get_backend
 from workbench.core.errors import BackendError
@@ -86,6 +87,7 @@ class Comparison:
         self.graph: Graph = bound.graph
         self.inputs = dict(zip(bound.graph.inputs, bound.arrays, strict=True))
         self.failures: dict[str, str] = {}
+        self._uncompiled: dict[str, str] = {}
         self._bound, self._retrace = bound, retrace
         self._results: dict[str, list[Array]] = {}
         self._frameworks = frameworks = frameworks or {}
@@ -97,6 +99,8 @@ class Comparison:
                     self._results[backend] = bound.run(backend)
             except Exception as error:  # a user's kernel may raise anything
                 self.failures[backend] = _message(error)
+                if isinstance(error, ShaderError) and error.op:
+                    self._uncompiled[backend] = error.op
         self.backends = tuple(self._results)
         self._measured: dict[str, tuple[Score, list[Array]]] = {}
         self.sample: Array | None = None
@@ -140,6 +144,10 @@ class Comparison:
         """The kernel where the error is born, or None if no error was found."""
         ranking = [] if self.scores[backend].agrees else self.ranking(backend)
         return ranking[0].kernel if ranking else None
+
+    def uncompiled_kernel(self, backend: str) -> str | None:
+        """The op whose GLSL kernel does not compile, if that is why the backend did not run."""
+        return self._uncompiled.get(backend)
 
     def ranking(self, backend: str) -> list[Attribution]:
         """The function's ops, the most harmful first. It runs each op alone on this backend."""
@@ -250,7 +258,7 @@ class Comparison:
             why = "exact is undecided everywhere" if self.undecided else "the result is empty"
             return Headline(f"Nothing was judged: {why}.", True)
         names = wrong or list(scored)
-        if not self.failures and (not wrong or len(wrong) == len(scored) > 2):
+        if not self.failures and (not wrong or len(wrong) == len(scored) > 2) and len(scored) > 1:
             names = ["Every backend"]
         distance = f"more than {TOLERANCE} ULP from" if wrong else f"within {TOLERANCE} ULP of"
         text = f"{listed(names)} {'is' if len(names) == 1 else 'are'} {distance} exact"

@@ -13,48 +13,25 @@ from workbench.analysis.diagnose.diagnosis import Diagnosis
 from workbench.analysis.diagnose.run import diagnose_graph
 from workbench.analysis.report import Column, Table, number
 from workbench.analysis.rewrites.wording import formula_graph
+from workbench.backend.glsl.backend import has_users_kernel
 from workbench.core import tree
-from workbench.core.devices import Array
-from workbench.core.dtypes import FLOAT32, DType
+from workbench.core.devices import Array, get_backend
 from workbench.core.graph import Graph, Node
 from workbench.core.interpreter import call_graph, input_specs, make_graph
 from workbench.core.tensor import Tensor
 from workbench.transforms.steps import backprop
 from workbench.views.function import unstacked
 from workbench.views.graph.lineage import Lineage
-from workbench.views.plot.ranges import Range
 from workbench.views.plot.sampling import curve_graph
 from workbench.views.reports.comparison import ErrorCurves, error_curves
 from workbench.views.reports.webgl_row import NAME as WEBGL
 from workbench.views.reports.webgl_row import WebglRow
-
-POINTS = 257  # the probe, and an even number more: a range that is even about 0 leaves 0 out
-_STRIDES = (0.7548776662, 0.5698402910)  # they spread points evenly over a square or a cube
 
 
 class Culprit(NamedTuple):
     node: Node | None = None
     reason: str = ""
     rewrite: str = ""
-
-
-def spread_points(
-    probe: Sequence[float], ranges: Sequence[Range], dtype: DType = FLOAT32, is_log: bool = False
-) -> Array:
-    """A row for each variable. The first column is the probe, and the rest fill the ranges.
-
-    With `is_log`, the first variable's are evenly spaced on a log axis.
-    """
-    count = POINTS - 1
-    fractions = [np.linspace(0, 1, count), *(np.arange(count) * s % 1 for s in _STRIDES)]
-    rows = [
-        [at, *(low + (high - low) * along)]
-        for at, (low, high), along in zip(probe, ranges, fractions, strict=False)
-    ]
-    if is_log:
-        rows[0][1:] = np.geomspace(*ranges[0], count)
-    with np.errstate(over="ignore"):
-        return np.array(rows, dtype)
 
 
 def _each_result(graph: Graph, variables: int, order: int, shape: tuple[int]) -> Graph:
@@ -181,6 +158,33 @@ class BenchComparison:
         pairs = zip(self.lineage.graph.inputs, self.point(index), strict=False)
         return ", ".join(f"{x.attrs['name']} = {value:.4g}" for x, value in pairs)
 
+    def leading(self, own: str) -> str:
+        """The backend whose fault comes first, on a bench whose backend is `own`.
+
+        A user's wrong kernel comes before a rounding error that all share. The driver's own
+        functions may be inexact, so they count only on a bench that has chosen them.
+        """
+        c = self.comparison
+        names = [own, *(name for name in c.scored if not get_backend(name).native_math)]
+        wrong = [name for name in names if name in c.scored and not c.scores[name].agrees]
+        if any(has_users_kernel(node.op) for node in c.graph.all_nodes()):
+            for name in wrong:
+                if get_backend(name).kernel_set == "glsl" and self._is_kernels_fault(name):
+                    return name
+        return next((name for name in (*wrong, own, *c.scored) if name in c.scored), "cpu")
+
+    def _is_kernels_fault(self, backend: str) -> bool:
+        return any(op.cause == "kernel" for op in self.comparison.ranking(backend)[:1])
+
+    def uncompiled(self) -> Culprit:
+        """The first op whose kernel does not compile."""
+        c = self.comparison
+        for name, why in c.failures.items():
+            for node in c.graph.nodes:
+                if node.op == c.uncompiled_kernel(name):
+                    return Culprit(self.lineage.owner(node), why)
+        return Culprit()
+
     def culprit(self, backend: str) -> Culprit:
         c = self.comparison
         if backend not in c.scored or c.culprit(backend) is None:
@@ -194,7 +198,15 @@ class BenchComparison:
     def marked(self, backend: str) -> Culprit:
         """The one op to mark. A NaN that no equal form cures is most often just the end of the
         domain, so an inaccurate op comes before it."""
+        if (broken := self.uncompiled()).node:
+            return broken
         culprit, found = self.culprit(backend), self.diagnosis(backend)
+        if (
+            culprit.node
+            and self._is_kernels_fault(backend)
+            and has_users_kernel(self.comparison.ranking(backend)[0].kernel)
+        ):
+            return culprit
         cure = found.formula if found.fix and found.fix.equivalent else None
         if found.node is None or (culprit.node and not cure):
             return culprit

@@ -14,6 +14,7 @@ WIDTH, _HEIGHT = 760, 176
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 745, 46, 156
 _WRONG_ROW = 32  # wrong NaN and infinities stand above the scale
 _MOST_DRAWN = 600
+_LOPSIDED = 8  # the largest point is so many times the median
 # Shapes, so that the backends differ by more than colour.
 _MARKERS = (
     "m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0 -4.4 0",
@@ -24,24 +25,50 @@ _MARKERS = (
 )
 
 
-def _ends(x: Array) -> tuple[float, float]:
-    known = x[np.isfinite(x)]
-    low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    return (low, high) if low < high else (low - 1 - abs(low), high + 1 + abs(high))
+class _Axis:
+    """Linear, unless the points span decades. Then it is logarithmic on each side of 0."""
 
+    def __init__(self, x: Array) -> None:
+        known = x[np.isfinite(x)]
+        low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+        self.ends = (low, high) if low < high else (low - 1 - abs(low), high + 1 + abs(high))
+        sizes = np.sort(np.abs(known[known != 0]))
+        self._is_log = bool(sizes.size) and sizes[sizes.size // 2] < sizes[-1] / _LOPSIDED
+        self._decades = np.log10(sizes[[0, -1]]) if self._is_log else np.zeros(2)
 
-def _across(x: Array, ends: tuple[float, float]) -> Array:
-    return _LEFT + (_RIGHT - _LEFT) * (np.asarray(x, float) - ends[0]) / (ends[1] - ends[0])
+    def _scaled(self, x: Array | float) -> Array:
+        x = np.asarray(x, float)
+        if not self._is_log:
+            return x
+        least, greatest = self._decades
+        with np.errstate(divide="ignore"):
+            above = np.maximum(np.log10(np.abs(x)) - least, 0)
+        return np.sign(x) * (above + (greatest - least) / 20)  # the gap keeps the sides apart
+
+    def across(self, x: Array | float) -> Array:
+        low, high = map(self._scaled, self.ends)
+        return _LEFT + (_RIGHT - _LEFT) * (self._scaled(x) - low) / (high - low)
+
+    def ticks(self) -> list[float]:
+        low, high = self.ends
+        if self._is_log:
+            locator = MaxNLocator(4 if low < 0 < high else 7, integer=True)
+            powers = np.asarray(locator.tick_values(*self._decades))
+            sizes = [10.0**n for n in powers if self._decades[0] <= n <= self._decades[1]]
+            ticks = [sign * size for sign in (-1, 1) for size in sizes]
+        else:
+            ticks = [*np.asarray(MaxNLocator(7).tick_values(low, high))]
+        return [tick for tick in ticks if low <= tick <= high]
 
 
 def nearest(curves: ErrorCurves, across: float) -> int:
     """The index of the point that is drawn nearest to this place along the picture."""
-    return int(np.nanargmin(np.abs(_across(curves.x, _ends(curves.x)) - across)))
+    return int(np.nanargmin(np.abs(_Axis(curves.x).across(curves.x) - across)))
 
 
 def error_svg(curves: ErrorCurves, probe: float | None = None) -> str:
     """The height of a mark is the logarithm of one more than its error."""
-    ends = _ends(curves.x)
+    axis = _Axis(curves.x)
     largest = max([TOLERANCE, *(worst(e[np.isfinite(e)]) for e in curves.errors.values())])
     decades = math.ceil(math.log10(1 + largest))
 
@@ -61,21 +88,20 @@ def error_svg(curves: ErrorCurves, probe: float | None = None) -> str:
         for level, text in levels.items()
     ]
     parts += [
-        f'<text x="{_across(tick, ends):.1f}" y="{_BOTTOM + 16}" text-anchor="middle">'
+        f'<text x="{axis.across(tick):.1f}" y="{_BOTTOM + 16}" text-anchor="middle">'
         f"{f'{tick:.7g}'.replace('-', '−')}</text>"
-        for tick in np.asarray(MaxNLocator(7).tick_values(*ends))
-        if ends[0] <= tick <= ends[1]
+        for tick in axis.ticks()
     ]
     parts.append(f'<path class="tolerance" d="M{_LEFT} {height(TOLERANCE):.1f}H{_RIGHT}"/>')
-    if probe is not None and ends[0] <= probe <= ends[1]:
-        at = _across(np.asarray(probe), ends)
+    if probe is not None and axis.ends[0] <= probe <= axis.ends[1]:
+        at = axis.across(probe)
         parts.append(f'<path class="probe" d="M{at:.1f} {_WRONG_ROW - 6}V{_BOTTOM}"/>')
     title = f"ULP over {curves.label}"[:30]
     parts.append(f'<text class="caption" x="2" y="13">{escape(title)}</text>')
     left = 30 + 6.5 * len(title)
     for index, (names, errors) in enumerate(curves.distinct().items()):
         marker, shown = _MARKERS[index % len(_MARKERS)], _worth_drawing(curves.x, errors)
-        places = zip(_across(curves.x[shown], ends), height(errors[shown]), strict=True)
+        places = zip(axis.across(curves.x[shown]), height(errors[shown]), strict=True)
         marks = "".join(f"M{x:.1f} {y:.1f}{marker}" for x, y in [(left, 9), *places])
         parts.append(f'<path class="marks" style="fill: var(--wb-series-{index})" d="{marks}"/>')
         parts.append(f'<text x="{left + 8:.1f}" y="13">{escape(names)}</text>')
