@@ -1,28 +1,22 @@
 """A user's snippet for GLSL ES, which never turns an int into a float by itself."""
 
-import dataclasses
 import re
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 
 from workbench.backend.glsl import library
+from workbench.backend.glsl.scalars.effects import Syntax, walk
 from workbench.backend.glsl.syntax.tree import (
     ConvertExpr,
-    DeclareStmt,
-    Expr,
     LiteralExpr,
-    Stmt,
-    SwitchCase,
 )
 from workbench.backend.glsl.syntax.types import FLOAT, UINT
 from workbench.backend.glsl.syntax.unit import parse
 from workbench.backend.glsl.values import Mapped
 from workbench.core.formula_error import FormulaError
-from workbench.core.graph import ancestors
 
 _WHOLE_NUMBER = re.compile(r"(0[xX][\da-fA-F]+|\d+)[uU]?")
-_Part = Expr | Stmt | SwitchCase
 
 
 def with_explicit_conversions(value: Mapped, op: str) -> str:
@@ -46,25 +40,17 @@ def _converted(header: str, snippet: str) -> str | None:
     before = f"{library.source_for(snippet)}\n{header} {{\n"
     text = f"{before}{snippet}\n}}"
     try:
-        body: _Part = parse(text).functions[-1].body
+        body = parse(text).functions[-1].body
     except FormulaError:
         return None
-    edits = [edit for part in ancestors([body], inputs=_parts) for edit in _edits(part, text)]
+    edits = [edit for part in walk([body]) for edit in _edits(part, text)]
     # From the right, so that the other places stay as they are.
     for start, end, new in sorted(edits, key=lambda edit: edit[:2], reverse=True):
         text = text[:start] + new + text[end:]
     return text[len(before) :].removesuffix("\n}")
 
 
-def _parts(part: _Part) -> list[_Part]:
-    if isinstance(part, DeclareStmt):
-        return [part.variable.initializer] if part.variable.initializer else []
-    values = (getattr(part, field.name) for field in dataclasses.fields(part))
-    items = (x for value in values for x in (value if isinstance(value, tuple) else [value]))
-    return [x for x in items if isinstance(x, _Part)]
-
-
-def _edits(part: _Part, text: str) -> Iterator[tuple[int, int, str]]:
+def _edits(part: Syntax, text: str) -> Iterator[tuple[int, int, str]]:
     """What to put in place of `text[start:end]`."""
     start, end, _ = part.span
     if isinstance(part, LiteralExpr) and _WHOLE_NUMBER.fullmatch(text[start:end]):

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from workbench.backend.glsl.syntax.builtins import SHADERTOY_UNIFORMS
 from workbench.backend.glsl.syntax.types import (
     FLOAT,
     ArrayType,
@@ -16,14 +17,6 @@ from workbench.backend.glsl.syntax.types import (
 )
 
 AXES = "xyzw"
-_SHADERTOY_UNIFORMS = {
-    **dict.fromkeys(["iTime", "iTimeDelta", "iFrameRate", "iSampleRate"], "float"),
-    **dict.fromkeys(["iMouse", "iDate"], "vec4"),
-    "iResolution": "vec3",
-    "iFrame": "int",
-    "iChannelTime": "float[4]",
-    "iChannelResolution": "vec3[4]",
-}
 
 
 class Operand(NamedTuple):
@@ -59,7 +52,7 @@ class Argument(NamedTuple):
 
     @property
     def is_shadertoys(self) -> bool:
-        return self.role != "variable" and _SHADERTOY_UNIFORMS.get(self.name) == str(self.type)
+        return self.role != "variable" and SHADERTOY_UNIFORMS.get(self.name) == self.type
 
     @property
     def constant(self) -> str:

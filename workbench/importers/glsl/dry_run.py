@@ -6,7 +6,8 @@ from typing import Any, Generic
 from workbench.backend.glsl.scalars.effects import inlined_size
 from workbench.backend.glsl.scalars.emitter import is_constant
 from workbench.backend.glsl.scalars.executor import execute, initial_values
-from workbench.backend.glsl.scalars.target import Number, SourceSite, Target, V
+from workbench.backend.glsl.scalars.target import SourceSite, Target, V
+from workbench.backend.glsl.syntax.folding import Number
 from workbench.backend.glsl.syntax.tree import GlslFunction, GlslVariable, TranslationUnit
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.core import limits

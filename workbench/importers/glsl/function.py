@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.backend.glsl.scalars.executor import execute
-from workbench.backend.glsl.scalars.folding import ZEROS, wrapped
-from workbench.backend.glsl.scalars.target import Number
 from workbench.backend.glsl.syntax.builtins import SHADERTOY_UNIFORMS
+from workbench.backend.glsl.syntax.folding import ZEROS, Number, wrapped
 from workbench.backend.glsl.syntax.tree import GlslVariable, TextSpan
 from workbench.backend.glsl.syntax.types import GlslType, ScalarKind
 from workbench.backend.glsl.syntax.unit import parse

@@ -5,8 +5,8 @@ from typing import Any
 
 from workbench import ops
 from workbench.backend.glsl.scalars.emitter import is_constant
-from workbench.backend.glsl.scalars.folding import to_float32, wrapped
-from workbench.backend.glsl.scalars.target import Number, SourceSite
+from workbench.backend.glsl.scalars.target import SourceSite
+from workbench.backend.glsl.syntax.folding import Number, to_float32, wrapped
 from workbench.backend.glsl.syntax.tree import GlslVariable
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.core import dtypes

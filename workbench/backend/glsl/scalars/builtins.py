@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 from workbench.backend.glsl.scalars import bits, geometry, packing
 from workbench.backend.glsl.scalars.emitter import Components, Emitter, Scalar
-from workbench.backend.glsl.scalars.folding import to_float32
+from workbench.backend.glsl.syntax.folding import to_float32
 from workbench.backend.glsl.syntax.types import BasicType, ScalarKind
 
 _Apply = Callable[..., Scalar]  # an operation's name, and operands of the first argument's kind

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from workbench.backend.glsl.scalars import folding
 from workbench.backend.glsl.scalars.target import SourceSite, Target
+from workbench.backend.glsl.syntax import folding
 from workbench.backend.glsl.syntax.tree import TextSpan
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.core import limits

@@ -5,12 +5,12 @@ from functools import reduce
 from typing import Any
 
 from workbench.backend.glsl.scalars.emitter import Components, Emitter, Scalar
-from workbench.backend.glsl.scalars.folding import ZEROS
 from workbench.backend.glsl.scalars.loops import LoopExecutor
 from workbench.backend.glsl.scalars.memory import CellStack
-from workbench.backend.glsl.scalars.target import Number, Target, V
+from workbench.backend.glsl.scalars.target import Target, V
 from workbench.backend.glsl.scalars.tasks import Task, finish
 from workbench.backend.glsl.syntax import tree
+from workbench.backend.glsl.syntax.folding import ZEROS, Number
 from workbench.backend.glsl.syntax.tree import GlslFunction, GlslVariable, Stmt, TranslationUnit
 from workbench.core.formula_error import FormulaError
 

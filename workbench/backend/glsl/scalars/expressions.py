@@ -8,21 +8,16 @@ from typing import Any, ClassVar
 from workbench.backend.glsl.scalars import builtins, geometry
 from workbench.backend.glsl.scalars.effects import root_variable
 from workbench.backend.glsl.scalars.emitter import Components, Emitter, Scalar, is_constant
-from workbench.backend.glsl.scalars.folding import ONES, to_float32
 from workbench.backend.glsl.scalars.memory import CellStack
 from workbench.backend.glsl.scalars.tasks import Task
 from workbench.backend.glsl.syntax import tree
+from workbench.backend.glsl.syntax.folding import ONES, OPERATIONS, to_float32
 from workbench.backend.glsl.syntax.tree import Expr, GlslVariable, TextSpan
 from workbench.backend.glsl.syntax.types import BasicType, GlslType
 
 # Where an expression's scalars are: for each value of its varying indices, a test and the cells.
 Location = list[tuple[Scalar, Sequence[int]]]
 Operand = tuple[Components, GlslType]
-
-_BY_COMPONENT = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem"}
-_BY_COMPONENT |= {"&": "and", "|": "or", "^": "xor", "^^": "xor"}
-_BY_COMPONENT |= {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
-_SHIFTS = {"<<": "shl", ">>": "shr"}
 
 
 def _basic(of: GlslType) -> BasicType:
@@ -180,10 +175,9 @@ class ExpressionExecutor(ABC):
         a_type, b_type = _basic(a_type), _basic(b_type)
         if operator == "@":
             return geometry.matrix_product(emit, a, b, b_type.rows)
-        kind, pairs = a_type.kind, builtins.by_component(a, b)
-        if operator in _SHIFTS:
-            return [emit.shift(_SHIFTS[operator], kind, x, n, b_type.kind) for x, n in pairs]
-        op = _BY_COMPONENT[operator]
+        op, kind, pairs = OPERATIONS[operator], a_type.kind, builtins.by_component(a, b)
+        if op in ("shl", "shr"):
+            return [emit.shift(op, kind, x, n, b_type.kind) for x, n in pairs]
         return [emit.apply(op, kind, x, y) for x, y in pairs]
 
     def _assign(self, node: tree.AssignExpr) -> Task[Components]:

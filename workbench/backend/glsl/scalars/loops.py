@@ -6,10 +6,10 @@ from typing import Any
 
 from workbench.backend.glsl.scalars.emitter import Emitter, Scalar, is_constant
 from workbench.backend.glsl.scalars.expressions import ExpressionExecutor
-from workbench.backend.glsl.scalars.folding import ONES
 from workbench.backend.glsl.scalars.memory import CellStack, Jump
 from workbench.backend.glsl.scalars.tasks import Task, finish
 from workbench.backend.glsl.scalars.trips import LoopFacts, count_trips, is_conjunction, loop_facts
+from workbench.backend.glsl.syntax.folding import ONES
 from workbench.backend.glsl.syntax.tree import LoopStmt, Stmt, TextSpan
 from workbench.core import limits
 

@@ -12,7 +12,7 @@ from functools import reduce
 from typing import Literal
 
 from workbench.backend.glsl.scalars.emitter import Components, Emitter, Scalar
-from workbench.backend.glsl.scalars.folding import ZEROS
+from workbench.backend.glsl.syntax.folding import ZEROS
 from workbench.backend.glsl.syntax.tree import TextSpan
 from workbench.backend.glsl.syntax.types import ScalarKind
 

@@ -7,11 +7,11 @@ executor never looks inside one. It keeps constants as Python numbers, and folds
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
+from workbench.backend.glsl.syntax.folding import Number
 from workbench.backend.glsl.syntax.tree import GlslVariable
 from workbench.backend.glsl.syntax.types import ScalarKind
 
 V = TypeVar("V")
-Number = bool | int | float  # a float holds a float32's value, and a uint is never negative
 
 
 class SourceSite(NamedTuple):

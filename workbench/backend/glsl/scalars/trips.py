@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from workbench.backend.glsl.scalars import folding
 from workbench.backend.glsl.scalars.effects import effects, has_break, has_return, walk
-from workbench.backend.glsl.scalars.target import Number
-from workbench.backend.glsl.syntax import tree
+from workbench.backend.glsl.syntax import folding, tree
+from workbench.backend.glsl.syntax.folding import Number
 from workbench.backend.glsl.syntax.tree import Expr, GlslVariable, LoopStmt
 from workbench.backend.glsl.syntax.types import ArrayType, ScalarKind
 from workbench.core import limits
 
-_TESTS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "!=": "ne"}
-_STEPS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "<<": "shl", ">>": "shr"}
+_TESTS = ("<", "<=", ">", ">=", "!=")
+_STEPS = ("+", "-", "*", "/", "<<", ">>")
 
 
 class LoopCounter(NamedTuple):
@@ -73,11 +72,9 @@ def loop_facts(loop: LoopStmt) -> LoopFacts:
             return None
         if read.type.size != 1 or "bool" in (*read.type.kinds, *side.type.kinds):
             return None
-        op, kind = _STEPS[step.operator], side.type.kinds[0]
-        is_on_left = side is test.left
-        return LoopCounter(
-            read.variable, op, amount, _TESTS[test.operator], kind, bound, is_on_left
-        )
+        op, holds = folding.OPERATIONS[step.operator], folding.OPERATIONS[test.operator]
+        kind, is_on_left = side.type.kinds[0], side is test.left
+        return LoopCounter(read.variable, op, amount, holds, kind, bound, is_on_left)
 
     counters = [
         counter(test, *sides)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from workbench.backend.glsl.syntax.builtins import GlslSignature
 from workbench.backend.glsl.syntax.faults import fault
+from workbench.backend.glsl.syntax.folding import wrapped
 from workbench.backend.glsl.syntax.tokens import GlslToken
 from workbench.backend.glsl.syntax.tree import ConvertExpr, Expr, LiteralExpr
 from workbench.backend.glsl.syntax.types import (
@@ -14,17 +15,12 @@ from workbench.backend.glsl.syntax.types import (
     UINT,
     BasicType,
     GlslType,
-    ScalarKind,
 )
 from workbench.core.formula_error import brief
 
 _WIDENINGS = {("int", "uint"), ("int", "float"), ("uint", "float")}
 _FLOAT = re.compile(r"((?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?)[fF]?")
 _INTEGER = re.compile(r"(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([1-9]\d*))([uU]?)")
-
-
-def wrapped(value: int, kind: ScalarKind) -> int:
-    return value % 2**32 if kind == "uint" else (value + 2**31) % 2**32 - 2**31
 
 
 def literal(token: GlslToken) -> LiteralExpr:

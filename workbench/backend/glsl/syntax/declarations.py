@@ -61,8 +61,8 @@ class DeclarationChecker(ExpressionChecker):
             storage = "uniform"
         elif not type_.size:
             raise fault(f"Only a uniform or a parameter can be {type_}.", name.span)
-        is_const, is_precise = "const" in qualifiers, "precise" in qualifiers
-        variable = GlslVariable(name.value, type_, storage, name.span, value, is_const, is_precise)
+        is_const = "const" in qualifiers
+        variable = GlslVariable(name.value, type_, storage, name.span, value, is_const)
         constants.remember(variable)
         return variable
 
@@ -87,11 +87,11 @@ class DeclarationChecker(ExpressionChecker):
         direction: Direction = "out" if "out" in qualifiers else "in"
         if "inout" in qualifiers or {"in", "out"} <= qualifiers:
             direction = "inout"
-        is_const, is_precise = "const" in qualifiers, "precise" in qualifiers
+        is_const = "const" in qualifiers
         if is_const and direction != "in":
             raise fault(f"An {direction} parameter cannot be const.", span)
         type_ = written.settled(span)
-        return GlslVariable(name, type_, "parameter", span, None, is_const, is_precise, direction)
+        return GlslVariable(name, type_, "parameter", span, None, is_const, direction)
 
     def _declarator(
         self, parsed: Parsed, base: WrittenType

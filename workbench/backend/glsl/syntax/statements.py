@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 
 from workbench.backend.glsl.syntax import tree
-from workbench.backend.glsl.syntax.conversions import coerced, wrapped
+from workbench.backend.glsl.syntax.conversions import coerced
 from workbench.backend.glsl.syntax.declarations import LOCAL_QUALIFIERS, DeclarationChecker
 from workbench.backend.glsl.syntax.faults import fault
+from workbench.backend.glsl.syntax.folding import wrapped
 from workbench.backend.glsl.syntax.parser import Parsed, span_of, subtrees
 from workbench.backend.glsl.syntax.scope import LexicalScope
 from workbench.backend.glsl.syntax.tree import BlockStmt, Expr, GlslFunction, Stmt

@@ -41,7 +41,6 @@ class GlslVariable:
     span: TextSpan  # of a predeclared uniform such as iTime: its first use that was checked
     initializer: Expr | None = None  # of the same type; for a uniform, its default
     is_const: bool = False
-    is_precise: bool = False
     direction: Direction = "in"  # of a parameter
 
 

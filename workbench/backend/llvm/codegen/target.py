@@ -5,7 +5,8 @@ from functools import partial
 
 from workbench.backend.glsl.runtime.shaders import kernel_error
 from workbench.backend.glsl.scalars.executor import execute
-from workbench.backend.glsl.scalars.target import Number, SourceSite, Target
+from workbench.backend.glsl.scalars.target import SourceSite, Target
+from workbench.backend.glsl.syntax.folding import Number
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.backend.glsl.values import Mapped, Pass
 from workbench.backend.llvm.codegen import sources

@@ -9,8 +9,14 @@ import operator
 import struct
 from collections.abc import Callable, Sequence
 
-from workbench.backend.glsl.scalars.target import Number
 from workbench.backend.glsl.syntax.types import ScalarKind
+
+Number = bool | int | float  # a float holds a float32's value, and a uint is never negative
+
+# The operation that each operator applies to a pair of components.
+OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem", "<<": "shl", ">>": "shr"}
+OPERATIONS |= {"&": "and", "&&": "and", "|": "or", "||": "or", "^": "xor", "^^": "xor"}
+OPERATIONS |= {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
 _PACKED = {"float": struct.Struct("f"), "int": struct.Struct("i"), "uint": struct.Struct("I")}
 _SMALLEST_NORMAL = 2.0**-126
