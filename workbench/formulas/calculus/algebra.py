@@ -174,6 +174,13 @@ class Algebra:
                 coefficient = _bounded(coefficient * x.value)
             for factor in factors_of(x):
                 groups.setdefault(self.as_power(factor)[0], []).append(factor)
+        for base in groups:  # (x^a)^b times x^a
+            if base.kind == "power" and groups.get(base.operands[0]) == [base]:
+                others = (x for key, xs in groups.items() if key is not base for x in xs)
+                exponents = (self.as_power(x)[1] for x in groups[base])
+                merged = self.power(base, self.add(*exponents, self.one))
+                rest = (x for x in others if x is not base)
+                return self.multiply(self.number(coefficient), merged, *rest)
         if all(len(group) == 1 for group in groups.values()):
             return self._product(coefficient, [group[0] for group in groups.values()])
         powers = [
@@ -197,7 +204,7 @@ class Algebra:
             return self.one
         if exponent is self.one:
             return base
-        if base.kind == "power" and (is_integer(exponent) or base.operands[0] is self.e):
+        if base.kind == "power" and (is_integer(exponent) or self._has_positive_base(base)):
             return self.power(base.operands[0], self.multiply(base.operands[1], exponent))
         if is_integer(exponent) and base.kind in ("number", "product"):
             n, scale = int(exponent.value), base.value
@@ -211,6 +218,12 @@ class Algebra:
                 powers = (self.power(factor, exponent) for factor in base.operands)
                 return self.multiply(self.number(scale**n), *powers)
         return self.make("power", None, (base, exponent))
+
+    def _has_positive_base(self, power: Expression) -> bool:
+        """Or 0, wherever the power has a value."""
+        base, exponent = power.operands
+        is_root = exponent.kind == "number" and not float(exponent.value).is_integer()
+        return is_root or base is self.e or (base.kind == "number" and base.value > 0)
 
     def log(self, x: Expression) -> Expression:
         base, exponent = self.as_power(x)

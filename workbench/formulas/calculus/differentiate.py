@@ -18,6 +18,10 @@ _POWERS: dict[str, Fraction | int] = {
     "reciprocal": -1,
 }
 
+# Each undoes its partner, wherever that has a value. The other way round, asin(sin(x)) is not x.
+_UNDOES = {"exp": "log", **{f: f"a{f}" for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}}
+_AT_ZERO = {"sin": 0, "cos": 1, "tan": 0, "sinh": 0, "cosh": 1, "tanh": 0, "atan": 0, "erf": 0}
+
 
 def _exact(value: float) -> Fraction:
     """The number that was meant: a tenth for 0.1, and a third for 0.3333333333333333."""
@@ -81,6 +85,15 @@ class Differentiator:
         algebra, first, last = self.algebra, operands[0], operands[-1]
         if name in _POWERS:
             return algebra.power(first, algebra.number(_POWERS[name]))
+        if name in _AT_ZERO and first is algebra.zero:
+            return algebra.number(_AT_ZERO[name])
+        is_inverse = (first.kind, first.value, len(first.operands)) == (
+            "call",
+            _UNDOES.get(name),
+            1,
+        )
+        if is_inverse and self._rules_of(first).is_built_in:
+            return first.operands[0]
         match name:
             case "+":
                 return algebra.add(first, last)
@@ -142,6 +155,13 @@ class Differentiator:
         if x.kind == "where":  # where the function has no value, neither has its derivative
             branches = (need if need is algebra.nan else tangents[need] for need in needs)
             return algebra.where(x.operands[0], *branches)
+        if x.kind == "power" and algebra.zero not in (x.operands[0], *map(tangents.get, needs)):
+            base, exponent = needs
+            ratio = algebra.multiply(exponent, algebra.power(base, algebra.number(-1)))
+            if not any(tangents[need].pieces for need in needs):  # x^x (log(x) + 1)
+                in_exponent = algebra.multiply(tangents[exponent], algebra.log(base))
+                in_base = algebra.multiply(ratio, tangents[base])
+                return algebra.multiply(x, algebra.add(in_exponent, in_base))
         if x.kind == "sum" or self._definitions.get(x):
             return algebra.add(*(tangents[need] for need in needs))
         return algebra.add(

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections import Counter
 from collections.abc import Mapping, Set
 from fractions import Fraction
 
@@ -18,6 +19,7 @@ from workbench.formulas.calculus.algebra import (
 
 _MOST_TERMS = 24  # a longer sum is not multiplied out
 _LONGEST = 1500  # characters; nobody reads a longer part, however it is arranged
+_SHORTEST_GROUPED = 80
 # A factor is taken out only if that gains this much, so 2 x sin(x) + x^2 cos(x) stays as it is.
 _WORTH_FACTORING = 0.87
 _WORTH_EXPANDING = 0.75  # and so 2 (x - 1) stays
@@ -86,25 +88,41 @@ class Tidier:
 
     def _factored(self, x: Expression) -> Expression:
         """A sum with its common factors in front, over one denominator if that is shorter."""
-        algebra = self.algebra
-        powers = [dict(map(self._as_numbered_power, factors_of(term))) for term in x.operands]
-        bases = dict.fromkeys(base for term in powers for base in term)
-        lowest = {base: min(term.get(base, Fraction(0)) for term in powers) for base in bases}
-        shared = {base: n for base, n in lowest.items() if all(base in term for term in powers)}
-        forms = []
-        for common in [shared] if shared == lowest else [shared, lowest]:
-            rest = algebra.add(
-                *(
-                    self._monomial(
-                        coefficient_of(term), {b: own.get(b, 0) - common.get(b, 0) for b in bases}
-                    )
-                    for term, own in zip(x.operands, powers, strict=True)
-                )
-            )
-            for inner in (rest, self._expanded(rest)):
-                outer = self._monomial(Fraction(1), common)
-                forms += [algebra.multiply(outer, y) for y in (inner, self._primitive(inner))]
+        algebra, forms = self.algebra, []
+        for outer, rest in dict.fromkeys(self._split(x, every) for every in (True, False)):
+            further, expanded = self._split(self._expanded(rest), in_every_term=True)
+            for factors, inner in (((outer,), rest), ((outer, further), expanded)):
+                choices = (inner, self._primitive(inner), self._grouped(inner))
+                forms += [algebra.multiply(*factors, choice) for choice in choices]
         return min(forms, key=lambda form: form.size)
+
+    def _split(self, x: Expression, in_every_term: bool) -> tuple[Expression, Expression]:
+        """The lowest power of each factor of a sum's terms, and the sum that is left."""
+        terms = terms_of(x)
+        powers = [dict(map(self._as_numbered_power, factors_of(term))) for term in terms]
+        bases = dict.fromkeys(base for own in powers for base in own)
+        common = {
+            base: min(own.get(base, 0) for own in powers)
+            for base in bases
+            if not in_every_term or all(base in own for own in powers)
+        }
+        left = ({base: own.get(base, 0) - common.get(base, 0) for base in bases} for own in powers)
+        rest = map(self._monomial, map(coefficient_of, terms), left)
+        return self._monomial(Fraction(1), common), self.algebra.add(*rest)
+
+    def _grouped(self, x: Expression) -> Expression:
+        """A long sum, with the terms that share a long factor gathered into one."""
+        while x.kind == "sum" and x.size > _SHORTEST_GROUPED:
+            counts = Counter(factor for term in x.operands for factor in factors_of(term))
+            shared = max(counts, key=lambda factor: (counts[factor] - 1) * factor.size)
+            group = [term for term in x.operands if shared in factors_of(term)]
+            others = [term for term in x.operands if term not in group]
+            gathered = self.algebra.multiply(*self._split(self.algebra.add(*group), True))
+            shorter = self.algebra.add(gathered, *others)
+            if shorter.size >= x.size:
+                break
+            x = shorter
+        return x
 
     def _as_numbered_power(self, factor: Expression) -> tuple[Expression, Fraction]:
         base, exponent = self.algebra.as_power(factor)
