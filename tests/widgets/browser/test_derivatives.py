@@ -56,6 +56,7 @@ def test_derivatives_follow_the_formula_and_can_be_copied_and_loaded(narrow_lab)
     entry("∂f/∂y").locator("[tabindex]").focus()
     for _ in range(4):
         lab.page.keyboard.press("Tab")
+    expect(b.button("Put ∂f/∂y on the bench")).to_be_focused()
     lab.page.keyboard.press("Enter")
     expect(b.formula).to_have_value("f(x, y) = x^2")
 
