@@ -17,6 +17,7 @@ _SPREADSHEET = re.compile(r"\s*=")
 _PREFIX = re.compile(r"\([-+] ")
 _MATLAB = re.compile(r"\.\^|[^0-9]\.[*/]|@\(")
 _BRACKET_SIZE = re.compile(r"\\(?:left|right)(?=[()\[\]])")
+_BRACE = re.compile(r"\\\{|\\lbrace")
 _WORDS = re.compile(r" *[A-Za-z]{2,} +[A-Za-z]{2,}")
 
 
@@ -26,8 +27,12 @@ def doubtful_readings(program: Program, text: str, latex: bool) -> Iterator[str]
     for name in program.parameters:
         yield from doubts.parameter(name)
     for term in doubts.terms:
+        if term.brackets:
+            yield from doubts.braces(term)
         if term.style == "neighbours":
             yield from doubts.neighbours(term)
+        elif term.style == "powered call":
+            yield from doubts.powered_call(term)
         elif term.kind == "call" and term.mark:
             yield from doubts.call(term, term.mark)
         elif term.kind == "/":
@@ -136,6 +141,25 @@ class _Doubts:
             or (len(parts) <= 3 and re.search(f"[0-9]{name}", self.text))
         )
         return " ".join(parts) if is_product else ""
+
+    def braces(self, term: Term) -> Iterator[str]:
+        opening, inner = self.text[term.outer[0] : term.span[0]], self.text[slice(*term.span)]
+        is_grouping = self.latex or "$" in self.text or self.text.endswith("√", 0, term.outer[0])
+        is_brace = _BRACE.search(opening) or ("{" in opening and not is_grouping)
+        # Around other brackets, braces are only the next size.
+        if is_brace and names_in(term) and not set(inner) & set("(["):
+            written = f"fract({brief(inner)})"
+            yield f"Braces are read as brackets. For the fractional part, write {written}."
+
+    def powered_call(self, term: Term) -> Iterator[str]:
+        call, power = term.children
+        is_order = self.is_whole_number(power) or self.is_parameter(power)
+        if is_order and "(" in self.text[power.outer[0] : power.span[0]]:
+            name, n = call.value, self.text[slice(*power.span)]
+            yield (
+                f"{name}^({brief(n)}) is read as a power. "
+                f"For a derivative, write d^2/dx^2 {name}(x) or the like."
+            )
 
     def neighbours(self, term: Term) -> Iterator[str]:
         left, right = term.children
