@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench.core.dtypes import is_float
 from workbench.core.graph import Node
+from workbench.core.registry import title_of
 
 
 class Column(NamedTuple):
@@ -102,7 +103,8 @@ def forward_node(node: Node) -> Node:
 def label(node: Node) -> str:
     if node.origin.forward is None:
         return node.label
-    return f"{node.op} in the gradient of {forward_node(node).label}"
+    derivative = "tangent" if node.origin.tangent else "gradient"
+    return f"{title_of(node.op)} in the {derivative} of {forward_node(node).label}"
 
 
 def iteration_words(node: Node) -> str:

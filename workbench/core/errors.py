@@ -53,6 +53,11 @@ def located(message: str) -> str:
 
 def about(op: str, complaint: str) -> str:
     """A located sentence about an op, under the name that the user called it by."""
+    from workbench.core.registry import title_of  # it imports this module
+
     outer = state.composite
-    name = op if outer is None or outer.name == op else f"{op} (inside {outer.name})"
+    if outer is None:
+        name = title_of(op)
+    else:
+        name = outer.title if outer.name == op else f"{op} (inside {outer.gloss or outer.name})"
     return located(f"{name} {complaint}.")

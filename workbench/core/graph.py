@@ -15,7 +15,7 @@ from workbench.core.devices import Array
 from workbench.core.dtypes import DType, is_float, is_inexact
 from workbench.core.errors import ShapeError
 from workbench.core.origin import Origin, current, restored
-from workbench.core.registry import OpConfig, get_op
+from workbench.core.registry import OpConfig, get_op, title_of
 from workbench.core.results import RESULT, call_attrs
 from workbench.core.shapes import Shape
 from workbench.core.tensor import Literal, Tensor, TensorLike
@@ -108,10 +108,24 @@ class Node:
 
     @property
     def label(self) -> str:
-        """The op's name, with that of the composite that it is part of."""
-        composite = self.origin.composite
-        name = self.op if composite is None else composite.name
-        return name if name == self.op else f"{self.op} in {name}"
+        """The op's title, with the name of the composite that it is part of."""
+        composite, title = self.origin.composite, title_of(self.op)
+        return (
+            title
+            if composite is None or composite.name == self.op
+            else f"{title} in {composite.title}"
+        )
+
+    @property
+    def derived_from(self) -> tuple[str, Node] | None:
+        """In a derivative: "back through" or "tangent of", and the op whose rule made it."""
+        node = self.origin.forward
+        if node is None or not self.origin.tangent:
+            return node and ("back through", node)
+        # Forward mode goes back through a backward pass, which is nothing that the user wrote.
+        while node.origin.tangent and node.origin.forward is not None:
+            node = node.origin.forward
+        return "tangent of", node
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.dtype}{list(self.shape)}>"
@@ -334,9 +348,11 @@ class Graph:
         width = min(max(map(len, calls.values()), default=0), 48)
         lines = []
         for node, call in calls.items():
-            composite, forward = node.origin.composite, node.origin.forward
-            notes = [f"back through {forward.op}"] if forward else []
-            notes += [f"in {composite.name}"] if composite else []
+            composite, derived = node.origin.composite, node.derived_from
+            notes = [f"{derived[0]} {title_of(derived[1].op)}"] if derived else []
+            if (gloss := node.config.gloss) and not (composite and composite.gloss == gloss):
+                notes.insert(0, f"{gloss}," if notes or composite else gloss)
+            notes += [f"in {composite.title}"] if composite else []
             notes += [f"({node.origin.scope})"] if node.origin.scope else []
             comment = f"  # {' '.join(notes)}" if notes else ""
             lines.append(f"{call:<{width}} {node.dtype}{list(node.shape)}{comment}")

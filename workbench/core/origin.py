@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from workbench.core import glosses
 from workbench.core.state import Setting, state
 
 if TYPE_CHECKING:
@@ -101,6 +102,15 @@ class Composite:
         self.options: dict[str, object] = {}
         self.output: Node | None = None
 
+    @property
+    def gloss(self) -> str:
+        return glosses.gloss(self.name, self.public_name)
+
+    @property
+    def title(self) -> str:
+        """Its name in a report: "Softmax", or "Pack (stack)"."""
+        return glosses.title(self.name, self.gloss)
+
 
 class Origin(NamedTuple):
     """A backward node has the source and composite of the `forward` node whose rule made it.
@@ -116,6 +126,7 @@ class Origin(NamedTuple):
     scope: str = ""  # the named scopes around it, such as "blocks.3.attn"
     iterations: tuple[int, ...] = ()  # of the loops that a tool wrote it out of, outermost first
     convention: str = ""  # the framework whose gradient rules it follows, if not ours
+    tangent: bool = False  # forward mode made it, from the rule of `forward`
 
 
 def add_library(folder: str) -> None:
@@ -150,6 +161,7 @@ def current() -> Origin:
         state.scope,
         state.iterations,
         state.convention,
+        state.tangent,
     )
 
 
@@ -176,7 +188,7 @@ def named_scope(name: str) -> Iterator[None]:
 
 def restored(origin: Origin) -> Setting:
     """Give this whole origin to the nodes made inside a `with` block."""
-    source, composite, forward, owner, promoted, scope, iterations, convention = origin
+    source, composite, forward, owner, promoted, scope, iterations, convention, tangent = origin
     return Setting(
         source=source,
         composite=composite,
@@ -186,12 +198,13 @@ def restored(origin: Origin) -> Setting:
         scope=scope,
         iterations=iterations,
         convention=convention,
+        tangent=tangent,
     )
 
 
 def backward_through(node: Node) -> Setting:
     """Mark the nodes made inside a `with` block as the backward pass of this one."""
-    source, composite, _, owner, _, scope, iterations, _ = node.origin
+    source, composite, _, owner, _, scope, iterations, *_ = node.origin
     return Setting(
         source=source,
         composite=composite,

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from typing import Any, Literal, get_args
 
-from workbench.core import devices, dtypes
+from workbench.core import devices, dtypes, glosses
 from workbench.core.dtypes import Accepts, DType, kind_of
 from workbench.core.errors import BackendError
 
@@ -113,6 +113,16 @@ class OpConfig:
     @property
     def elementwise(self) -> bool:
         return self.family == "elementwise"
+
+    @property
+    def gloss(self) -> str:
+        """What a user writes for it, such as "a / b" or "take", unless its name says as much."""
+        return glosses.gloss(self.name, self.public_name, self.symbol, len(self.inputs))
+
+    @property
+    def title(self) -> str:
+        """Its name in a report: "Sin", or "RealDiv (a / b)"."""
+        return glosses.title(self.name, self.gloss)
 
 
 @dataclass(frozen=True)
@@ -280,6 +290,11 @@ def get_op(name: str) -> OpConfig:
         raise LookupError(f"There is no op named {name!r}.{hint}") from None
 
 
+def title_of(name: str) -> str:
+    """An op's `title`. Any other name, such as a composite's, stays as it is."""
+    return op_table[name].title if name in op_table else name
+
+
 def get_kernel(kernel_name: str, backend_name: str) -> KernelConfig | None:
     """The registered kernel, or None.
 
@@ -297,8 +312,8 @@ def kernel_func(name: str, kernel_set: str) -> Callable[..., Any]:
         on_cpu = (name, "cpu") in kernel_table
         way_out = ', so it needs the cpu backend, as with x.to_device("cpu")' if on_cpu else ""
         raise BackendError(
-            f"{name} has no {kernel_set} kernel{way_out}. Add one with wb.register_kernel, "
-            f"or pass {kernel_set}=... to wb.define_op."
+            f"{title_of(name)} has no {kernel_set} kernel{way_out}. Add one with "
+            f"wb.register_kernel, or pass {kernel_set}=... to wb.define_op."
         ) from None
 
 

@@ -26,6 +26,7 @@ class _ThreadState(threading.local):
         self.source: Source | None = None
         self.composite: Composite | None = None
         self.forward: Node | None = None  # the node that a backward pass is going through
+        self.tangent = False  # that pass is one of the two that make up forward mode
         self.owner: Node | None = None
         self.promoted = False
         self.scope = ""  # the named scopes that are open, joined by dots

@@ -79,6 +79,9 @@ class Tracer(Tensor):
     __slots__ = ("trace",)
     trace: Trace
 
+    def __init_subclass__(cls) -> None:
+        cls.__name__ = "Tensor"  # what Python's own errors call it, as in "has no attribute"
+
     # Not an ABC, which would slow down every isinstance. Subclasses also replace numpy and peek.
     def moved(self, device: str) -> Tensor:
         """The same on another backend, which has this dtype."""

@@ -12,7 +12,7 @@ from workbench.core.convert import as_tensor, device_of, is_list_of_numbers, mov
 from workbench.core.dispatch import cast
 from workbench.core.dtypes import finfo, is_complex, is_inexact
 from workbench.core.errors import DTypeError, ShapeError, located
-from workbench.core.state import restores_state, state
+from workbench.core.state import Setting, restores_state, state
 from workbench.core.tensor import Tensor
 from workbench.ops.creation import ones_like, zeros_like
 from workbench.ops.elementwise.casting import as_float, asarray
@@ -181,10 +181,12 @@ def transposed(run: Recording) -> Callable[[Sequence[Cotangent | None]], list[Te
             Cotangent(next(unused)) if is_inexact(y.dtype) else None for y in run.outputs
         )
 
-    reverse = Recording("jvp", pull, [zeros_like(y) for y in floats])
+    with Setting(tangent=True):
+        reverse = Recording("jvp", pull, [zeros_like(y) for y in floats])
 
     def push(tangents: Sequence[Cotangent | None]) -> list[Tensor]:
-        pushed = iter(reverse.pull(tangents))
+        with Setting(tangent=True):
+            pushed = iter(reverse.pull(tangents))
         return [next(pushed) if is_inexact(y.dtype) else zeros_like(y) for y in run.outputs]
 
     return push

@@ -158,7 +158,7 @@ def test_scalars_and_empty_draws(backend):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda: wb.random.uniform(1.5), wb.DTypeError, "RandomUniform takes an integer"),
+        (lambda: wb.random.uniform(1.5), wb.DTypeError, r"\(uniform\) takes an integer"),
         (lambda: wb.random.normal(None), wb.DTypeError, "no hidden state"),
         (lambda: wb.random.normal([1, 2, 3]), wb.ShapeError, r"not shape \(3,\)"),
         (lambda: wb.random.normal(2**64), OverflowError, "at most 64 bits"),

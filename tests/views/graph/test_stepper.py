@@ -119,9 +119,11 @@ def test_a_layer_shows_shapes_summaries_and_the_matrix_rule():
     x = np.arange(6, dtype="f").reshape(3, 2)
     w, b = np.ones((2, 4), "f"), np.zeros(4, "f")
     shown = rows(lambda x, w, b: wb.sum(x @ w + b), x, w, b)
-    assert shown["Forward through BatchMatMul"] == ["t0=x@wfloat32[3, 4], from 1 to 9, mean 5"]
+    assert shown["Forward through BatchMatMul (a @ b)"] == [
+        "t0=x@wfloat32[3, 4], from 1 to 9, mean 5"
+    ]
     assert shown["Back through Add"][1] == "[∂f|∂b]=∑[∂f|∂t1]float32[4]: 3, 3, 3, 3"
-    assert shown["Back through BatchMatMul"][1] == (
+    assert shown["Back through BatchMatMul (a @ b)"][1] == (
         "[∂f|∂w]=xT@[∂f|∂t0]float32[2, 4], from 6 to 9, mean 7.5"
     )
 

@@ -104,7 +104,7 @@ def _wrong_kernel(device: str, node: Node, operands: Sequence[Any], wanted: Any)
     least = finfo(node.dtype).smallest_normal
     if get_backend(device).flushes_subnormals and any(0 < abs(x) < least for x in operands):
         return Cause(f"and {device} reads a subnormal number, one below {least:.2g}, as 0")
-    why = f"where the {device} kernel of {node.op} should have given {number(wanted)}"
+    why = f"where the {device} kernel of {node.config.title} should have given {number(wanted)}"
     return Cause(
         why, "That kernel is wrong there. wb.compare measures it, and any other that you register."
     )
@@ -118,7 +118,7 @@ def _no_answer(call: Composite, node: Node) -> Cause:
         advice = "Look for a label, an index or a parameter that is out of range."
     else:
         advice = f"Look at its arguments: with {given}, it has too few elements to divide by."
-    return Cause(f"and that NaN is how {call.name} says that it has no answer", advice)
+    return Cause(f"and that NaN is how {call.title} says that it has no answer", advice)
 
 
 def _infinite_input(node: Node, inputs: Sequence[Any]) -> str:
@@ -128,7 +128,7 @@ def _infinite_input(node: Node, inputs: Sequence[Any]) -> str:
 
 
 def _forward(node: Node, inputs: Sequence[Any], result: Any) -> str:
-    op, name = node.config, node.op.lower()
+    op, name = node.config, node.config.gloss or node.op.lower()
     if is_complex(node.dtype) and "division" not in op.traits and inputs:
         if len(inputs) == 1 and abs(inputs[0]) <= 1:
             return f"where {name} is infinite"
@@ -153,7 +153,7 @@ def _forward(node: Node, inputs: Sequence[Any], result: Any) -> str:
     if node.op in ("Pow", "Powr") and inputs[0] == 0:
         return "and 0 to a negative power is infinite"
     if np.isnan(result) and inputs:
-        return f"where {node.op} is not defined"
+        return f"where {op.title} is not defined"
     if np.isnan(result):
         return "from finite inputs"
     why = f"and the result overflows {node.dtype}"
@@ -163,7 +163,7 @@ def _forward(node: Node, inputs: Sequence[Any], result: Any) -> str:
 
 
 def _backward(node: Node, inputs: Sequence[Any], result: Any) -> str:
-    op, start = node.config, f"where the derivative of {node.op.lower()}"
+    op, start = node.config, f"where the derivative of {node.config.gloss or node.op.lower()}"
     if (
         op.symbol == "**"
         and not is_complex(node.dtype)

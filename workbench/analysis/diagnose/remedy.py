@@ -194,7 +194,7 @@ def _instruction(edit: Edit, node: Node, start: str) -> str:
         while old.op == new.op and old.op in MOVES:
             old, new = old.inputs[0], new.inputs[0]
     elif (call := node.origin.composite) and call.output is not node:
-        tail = f", inside {call.name}"
+        tail = f", inside {call.title}"
     text = forms(edit, old, as_formula=isinstance(node.origin.source, Span), new_node=new)
     # The call as a whole would not show the operands, which are made inside it.
     call = old.origin.composite
@@ -202,7 +202,7 @@ def _instruction(edit: Edit, node: Node, start: str) -> str:
         last_step = old.replace(origin=old.origin._replace(composite=None))
         names = {x: name for name, x in text.names.items()}
         if written := python.expression(edit.before, last_step, names, _LONGEST_OPERAND):
-            text, tail = text._replace(old=written), f", inside {call.name}"
+            text, tail = text._replace(old=written), f", inside {call.title}"
     meanings = [f"{name} is {_described(edit.before, x, node)}" for name, x in text.names.items()]
     legend = listed([*meanings, *text.definitions])
     return f"{start} {text.new} in place of {text.old}{tail}." + (legend and f" Here {legend}.")
@@ -214,10 +214,11 @@ def _described(graph: Graph, operand: Node, user: Node) -> str:
     if operand.is_leaf:
         return f"the array of shape {operand.shape}"
     source, call = operand.origin.source, operand.origin.composite
-    name = call.name if call and call.output is operand else operand.op
+    op = call if call and call.output is operand else operand.config
+    name = op.gloss or op.name
     if operand.op == "CustomGradient":
         name = operand.attrs["rule"].name
-    if name == "Cast" and is_complex((whole := operand.inputs[0]).dtype):
+    if name == "astype" and is_complex((whole := operand.inputs[0]).dtype):
         name = whole.op if whole.op in ("Abs", "Imag") else "Real"  # those give complex results
     if source is None or source == user.origin.source:
         # Its line does not tell it from another op of that name.

@@ -191,7 +191,10 @@ class _Findings:
             start = f"It gave {number(value)}"
         if is_backward:
             kind = "a NaN" if np.isnan(value) else "an infinite"
-            headline = f"gave {kind} gradient, going backward"
+            what = (
+                "tangent, in forward mode" if failed.origin.tangent else "gradient, going backward"
+            )
+            headline = f"gave {kind} {what}"
         else:
             headline = f"gave {number(value)}, going forward"
         node = self.run.original(primal)
@@ -246,7 +249,8 @@ class _Findings:
         source = primal.origin.source
         where = f", in {source.code} ({source.place})" if source else ""
         where += f", {iteration_words(primal)}" if primal.origin.iterations else ""
-        gradient = "" if primal is fault.node else f"{article} gradient of "
+        derivative = "tangent" if fault.node.origin.tangent else "gradient"
+        gradient = "" if primal is fault.node else f"{article} {derivative} of "
         return f"{gradient}{primal.label} gives {value}{where}"
 
     def _harmless_inputs(self) -> Iterator[str]:
@@ -304,4 +308,4 @@ def _op_phrase(node: Node) -> str:
         return node.label
     if forward_node(node).op == "Unmask":  # it only hands a gradient on, to be added to others
         return "A sum of gradients"
-    return f"The gradient of {forward_node(node).label}"
+    return f"The {'tangent' if node.origin.tangent else 'gradient'} of {forward_node(node).label}"

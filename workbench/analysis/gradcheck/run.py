@@ -283,7 +283,7 @@ def _follow_rule(use: _OpUse, position: int, deeper: list[_OpUse]) -> CheckResul
 
 
 def _message(use: _OpUse, found: CheckResult) -> str:
-    title = use.title or f"The gradient config of {use.op}"
+    title = use.title or f"The gradient config of {registry.title_of(use.op)}"
     lines = [f"{title} {found.problem}"]
     if use.source is None:
         lines[0] += "."
@@ -292,6 +292,6 @@ def _message(use: _OpUse, found: CheckResult) -> str:
     if use.route:
         lines += [
             f"It is first needed at order {len(use.route) + 1}, since the rule of "
-            f"{use.route[-1]} uses {use.op}."
+            f"{registry.title_of(use.route[-1])} uses {registry.title_of(use.op)}."
         ]
     return "\n".join([*lines, found.detail])

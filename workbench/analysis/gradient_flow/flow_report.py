@@ -9,6 +9,7 @@ from workbench.analysis import report
 from workbench.analysis.gradient_flow.statistics import Statistics
 from workbench.analysis.report import Block, Column, Headline, Note, Table
 from workbench.core import hooks
+from workbench.core.registry import op_table
 
 _MOST_ROWS = 100
 _MUCH_UNDERFLOW = 0.1
@@ -38,6 +39,12 @@ class Layer:
     gradient: Statistics | None
     parameter_gradient: Statistics | None
     given_nan: bool = False  # its output holds NaN, and so did an input or a parameter
+
+    @property
+    def title(self) -> str:
+        """Its name, with a gloss if it is one op: "BatchMatMul.0 (a @ b)"."""
+        op = op_table.get(self.name.rpartition(".")[0])
+        return f"{self.name} ({op.gloss})" if op and op.gloss else self.name
 
     @property
     def measured(self) -> dict[str, Statistics]:
@@ -133,7 +140,7 @@ def _some(layers: list[Layer]) -> str:
 
 def _named(layer: Layer, noun: str = "layer") -> str:
     """The layers of a Sequential are called 0, 1 and so on, which would read as counts."""
-    return f"{noun} {layer.name}" if layer.name[:1].isdigit() else layer.name
+    return f"{noun} {layer.name}" if layer.name[:1].isdigit() else layer.title
 
 
 def _faults(found: Statistics | None) -> str:
@@ -162,7 +169,7 @@ def _row(layer: Layer) -> dict[str, Any]:
     alarming += ["underflow"] if layer.underflow >= _MUCH_UNDERFLOW else []
     gradients = filter(None, [layer.gradient, layer.parameter_gradient])
     return {
-        "name": layer.name,
+        "name": layer.title,
         "activation": _size(layer.activation),
         "zeros": _share(layer.activation.zeros) if layer.activation.finite_count else "",
         "gradient": _size(layer.gradient),

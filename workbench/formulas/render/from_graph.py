@@ -163,7 +163,7 @@ class TermBuilder:
         if form is None and node.config.symbol == "@":
             return Term("@", None, tuple(inputs))
         if form is None:
-            return Term("call", function.name if function else node.op.lower(), tuple(inputs))
+            return Term("call", function.name if function else called(node), tuple(inputs))
         given = iter(inputs)
         children = [next(given) if isinstance(x, Node) else self.number(x) for x in form.operands]
         return Term(form.kind or "", form.value, tuple(children))
@@ -290,6 +290,12 @@ class TermBuilder:
         if function is None or node.attrs or not op.isidentifier():
             raise _no_formula(node, "is not an elementwise function of numbers")
         return _Form("call", function.name, inputs)
+
+
+def called(node: Node) -> str:
+    """The function that a user calls for an op, or failing that the op's name."""
+    gloss = node.config.gloss
+    return gloss if gloss.isidentifier() else node.op.lower()
 
 
 def _operator(node: Node) -> _Form | None:

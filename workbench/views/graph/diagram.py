@@ -9,7 +9,7 @@ from workbench.analysis.report import counted
 from workbench.core.devices import Array
 from workbench.core.dtypes import is_float
 from workbench.core.graph import INPUT, Node
-from workbench.formulas.render.from_graph import TermBuilder
+from workbench.formulas.render.from_graph import TermBuilder, called
 from workbench.formulas.render.printer import write_term
 from workbench.formulas.syntax import Term
 from workbench.views.graph.folding import Part, PartTree
@@ -62,24 +62,28 @@ def type_text(node: Node | Array) -> str:
 def _call_text(part: Part, operands: list[str]) -> str:
     terms = [Term("name", operand) for operand in operands]
     if part.name:
-        return write_term(Term("call", part.name.lower(), tuple(terms)))
+        gloss = _plain_call(part.nodes[-1])
+        return write_term(
+            Term("call", (gloss if gloss.isidentifier() else part.name).lower(), tuple(terms))
+        )
     if part.result.result is not None:
-        return f"{part.result.op.lower()}({', '.join(operands)})[{part.result.result}]"
+        return f"{called(part.result)}({', '.join(operands)})[{part.result.result}]"
     return write_term(TermBuilder({}).op(part.result, terms))
 
 
 def _box(part: Part, names: Mapping[Node, str], outputs: Container[Node]) -> NodeBox:
     node = part.result
-    source, call, forward = node.origin.source, node.origin.composite, node.origin.forward
+    source, call, derived = node.origin.source, node.origin.composite, node.derived_from
     notes = []
     if part.scope:
         kind, title = "scope", _scope_title(part)
-        lines = ["going backward"] if forward else [_contents(part)]
+        going = "its tangents" if node.origin.tangent else "going backward"
+        lines = [going] if derived else [_contents(part)]
         notes = [part.scope] if part.scope != title else []
     elif part.children and not part.name:
         kind, title = "fold", f"{len(part.nodes):,} nodes"
-        common = Counter(inner.op for inner in part.nodes).most_common(1)[0]
-        lines = [f"{names[part.nodes[0]]} … {names[node]}", f"{common[1]:,} {common[0]}"]
+        common = Counter(map(_plain_name, part.nodes)).most_common(1)[0]
+        lines = [f"{names[part.nodes[0]]} … {names[node]}", f"{common[1]:,} of {common[0]}"]
         if len(scopes := _scopes_in(part)) > 1:
             title, lines = _scope_title(scopes[0]), [f"to {_scope_title(scopes[-1])}", title]
     elif node.is_leaf:
@@ -93,14 +97,17 @@ def _box(part: Part, names: Mapping[Node, str], outputs: Container[Node]) -> Nod
             given = [x for x in call.inputs if isinstance(x, Node) and x in names] if call else []
             operands = [names[x] for x in dict.fromkeys([*given, *used]) if x not in inside]
         lines = [f"{names[node]} = {_call_text(part, operands)}"]
-        if len(lines[0]) > _LONGEST_LINE:  # the title has the op's name already
-            lines = [f"{names[node]} = …({', '.join(operands)})"]
-        if forward and part.name:
-            lines = [f"{names[part.nodes[0]]} … {names[node]}", f"back through {part.name}"]
-        elif forward:
-            lines.append(f"back through {forward.op}")
+        if len(lines[0]) > _LONGEST_LINE:  # the title can say what the op is
+            title, lines = (
+                call.title if call and part.name else node.config.title,
+                [f"{names[node]} = …({', '.join(operands)})"],
+            )
+        if derived and part.name:
+            lines = [f"{names[part.nodes[0]]} … {names[node]}", f"{derived[0]} {_plain_call(node)}"]
+        elif derived:
+            lines.append(f"{derived[0]} {_plain_name(derived[1])}")
         elif call and not part.name:
-            lines.append(f"in {call.name}")
+            lines.append(f"in {_plain_call(node)}")
         if node.op == "Scan":
             lines.append(f"{node.attrs['length']:,} steps")
         notes = [f"{name}={value}" for name, value in node.plain_attrs.items() if not part.name]
@@ -118,9 +125,20 @@ def _box(part: Part, names: Mapping[Node, str], outputs: Container[Node]) -> Nod
         tuple(
             dict.fromkeys([title if lines or kind != "input" else f"Input {title}", *lines, *notes])
         ),
-        backward=forward is not None,
+        backward=derived is not None,
         is_output=any(inner in outputs for inner in part.nodes),
     )
+
+
+def _plain_name(node: Node) -> str:
+    """Where a box has no room for both a kernel's name and its gloss."""
+    return node.config.gloss or node.op
+
+
+def _plain_call(node: Node) -> str:
+    """The same for the composite that a node is part of, if it is."""
+    call = node.origin.composite
+    return _plain_name(node) if call is None else call.gloss or call.name
 
 
 def _scope_title(part: Part) -> str:
@@ -136,7 +154,7 @@ def _contents(part: Part) -> str:
     """What a scope does, if that is quickly said, and otherwise how much."""
     ops = [node for node in part.nodes if not node.is_leaf]
     calls = dict.fromkeys(
-        node.origin.composite.name if node.origin.composite else node.op
+        _plain_call(node)
         for node in ops
         if node.origin.composite or "movement" not in node.config.traits
     )

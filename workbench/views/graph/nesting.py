@@ -33,7 +33,7 @@ def interior(
         body, inputs, length = inside(node, [values[x] for x in node.inputs], iteration, device)
         iteration = max(min(iteration, (length or 0) - 1), 0)
         if length is None:
-            title = "the branch that Cond takes" if node.op == "Cond" else node.op
+            title = "the branch that Cond takes" if node.op == "Cond" else node.config.title
         elif length:
             title = f"{node.op}, iteration {iteration:,} of {length:,}"
         else:

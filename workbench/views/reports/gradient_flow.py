@@ -54,7 +54,7 @@ def flow_figure(flow: GradientFlow, ax: Axes | None = None) -> Any:
             ax.text(-0.4, level, f"float16 {label}", color=_INK, size="small", va="bottom")
             low, high = min(low, level / 3), max(high, level * 5)
     ax.set_ylim(low, high)
-    _label(ax, [layer.name for layer in flow.layers])
+    _label(ax, [layer.title for layer in flow.layers])
     return ax.figure
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from workbench.analysis import report
 from workbench.analysis.report import Block, Code, Headline
 from workbench.core.graph import Node
+from workbench.core.registry import title_of
 
 Kind = Literal["zero gradient", "vanishing", "exploding", "overflow", "underflow", "promotion"]
 
@@ -36,7 +37,8 @@ class NumericalWarning:
 
     @property
     def kernel(self) -> str:
-        return op_name(self.node)
+        composite = self.node.origin.composite
+        return self.node.op if composite is None else composite.name
 
     @property
     def source(self) -> str | None:
@@ -45,7 +47,9 @@ class NumericalWarning:
         return None if source is None else str(source)
 
     def blocks(self) -> Iterator[Block]:
-        yield Headline(f"{_TITLES[self.kind]} at {self.kernel}{', in' if self.source else '.'}")
+        yield Headline(
+            f"{_TITLES[self.kind]} at {op_name(self.node)}{', in' if self.source else '.'}"
+        )
         if self.source:
             yield Code(self.source)
         yield self.explanation
@@ -57,7 +61,7 @@ class NumericalWarning:
 def op_name(node: Node) -> str:
     """The op as the user called it: ArgMax, and not the comparison inside it."""
     composite = node.origin.composite
-    return node.op if composite is None else composite.name
+    return title_of(node.op) if composite is None else composite.title
 
 
 def input_names(inputs: Sequence[Node]) -> str:

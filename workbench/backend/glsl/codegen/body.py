@@ -52,9 +52,9 @@ def four_by_one(value: Value, name: str, one: str) -> str:
 def _note(value: Value) -> str:
     if (node := value.node) is None:
         return ""
-    source, forward = node.origin.source, node.origin.forward
-    if forward is not None:
-        return comment(f"back through {forward.label}")
+    if derived := node.derived_from:
+        return comment(f"{derived[0]} {derived[1].label}")
+    source = node.origin.source
     return comment(source.code if isinstance(source, Span) else node.label)
 
 
