@@ -142,6 +142,17 @@ def test_a_tensor_crosses_between_stages_on_the_device(monkeypatch):
     np.testing.assert_array_equal(result, 44_850 + np.arange(300))
 
 
+@pytest.mark.parametrize("reader", ["cpu", "glsl"])
+def test_a_reused_texture_is_read_only_once_it_is_drawn(stage, reader):
+    ones = wb.asarray(np.ones(1 << 18, np.float32))
+    for n in range(1, 9):
+        before = wb.sin(ones + 1.0)  # the sum's storage is spare again while it is being read
+        result = ones * float(-n)
+        after = ones + 2.0
+        np.testing.assert_array_equal(result.to_device(reader), -n)
+        del before, result, after
+
+
 def test_eight_threads_at_once(stage):
     f, shared = wb.jit(lambda x, a: wb.sum(x * a)), wb.arange(100.0)
     results = {}

@@ -57,18 +57,25 @@ class DeviceArray:
         if as_texture:
             other.storage.write(self.storage)
         else:
-            self.storage.read_into(other.storage)
+            self._read_into(other.storage)
         return other
 
     def read(self, dtype: DType) -> Array:
         if self.context.lost:
             raise BackendError(LOST)
         words = np.empty(self._key[1], np.uint32 if is_bool(dtype) else dtype)
-        self.storage.read_into(words)
+        self._read_into(words)
         if not self.context.limits.software:
             self.context.require_alive()
         words = words[: self.size]
         return words != 0 if is_bool(dtype) else words
+
+    def _read_into(self, target: Any) -> None:
+        if self.is_texture:
+            # llvmpipe asks only the first queued draw that uses a texture. If that one reads it,
+            # as it may before the texture is reused, it does not wait for a later one that writes.
+            self.context.gl.finish()
+        self.storage.read_into(target)
 
 
 def _allocate(context: Context, size: int, as_texture: bool) -> Any:
