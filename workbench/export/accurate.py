@@ -10,11 +10,11 @@ from workbench.backend.glsl.codegen.naming import Namer
 from workbench.backend.glsl.values import Given, Mapped, Pass, Value
 from workbench.core.graph import Graph
 from workbench.export.conversions import with_explicit_conversions
-from workbench.export.signature import Operand, float_type
-from workbench.export.statements import Block, CodeLine, Style
+from workbench.export.signature import Component, float_type
+from workbench.export.statements import Block, CodeLine, ExportStyle
 
 
-class AccurateStyle(Style):
+class AccurateStyle(ExportStyle):
     def __init__(self, namer: Namer, prefix: str, precise: bool) -> None:
         super().__init__(namer)
         self._precise = precise
@@ -29,7 +29,7 @@ class AccurateStyle(Style):
         qualifier = "precise " if self._precise and kind == "float" else ""
         return super().declared(qualifier + kind, name, value)
 
-    def block(self, graph: Graph, inputs: Sequence[Operand], groups: Sequence[int]) -> Block:
+    def block(self, graph: Graph, inputs: Sequence[Component], groups: Sequence[int]) -> Block:
         lowered = lower(graph, ())
         given = {lowered.values[x]: each.text for x, each in zip(graph.inputs, inputs, strict=True)}
         for value in lowered.order:

@@ -11,8 +11,8 @@ from workbench.core.graph import Graph
 from workbench.export.accurate import AccurateStyle
 from workbench.export.compact.style import CompactStyle
 from workbench.export.derivatives import with_jacobian
-from workbench.export.signature import Argument, Operand, Signature, derivative_type, structs
-from workbench.export.statements import INDENT, Block, CodeLine, Style, statements
+from workbench.export.signature import Argument, Component, Signature, derivative_type, structs
+from workbench.export.statements import INDENT, Block, CodeLine, ExportStyle, statements
 
 _SHADERTOY_NAMES = re.compile(r"main(Image|Sound|VR|Cubemap)|i[A-Z]\w*|webgl_.*")
 _SHORT_GRADIENT = 8  # lines; a longer compact one is not written twice
@@ -95,20 +95,20 @@ class Functions:
         alone = _function(kind, self._gradient, declared, lines, _joined(kind, parts))
         return style.helpers() + alone + together
 
-    def _style(self, function: str) -> Style:
+    def _style(self, function: str) -> ExportStyle:
         namer, prefix = Namer(self._taken), f"{function}_"
         if self._compact:
             return CompactStyle(namer, prefix, self._signature.is_from_glsl)
         return AccurateStyle(namer, prefix, self._precise)
 
-    def _body(self, style: Style, graph: Graph, groups: Sequence[int]) -> Block:
+    def _body(self, style: ExportStyle, graph: Graph, groups: Sequence[int]) -> Block:
         return statements(style, graph, _operands(self.arguments), groups)
 
 
-def _operands(arguments: Sequence[Argument]) -> list[Operand]:
+def _operands(arguments: Sequence[Argument]) -> list[Component]:
     """A graph keeps a uint's bits in an int."""
     given = (pair for x in arguments if x.direction != "out" for pair in x.operands)
-    return [Operand(f"int({x.text})") if kind == "uint" else x for x, kind in given]
+    return [Component(f"int({x.text})") if kind == "uint" else x for x, kind in given]
 
 
 def _columns(of: BasicType) -> list[int]:

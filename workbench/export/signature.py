@@ -19,7 +19,7 @@ from workbench.backend.glsl.syntax.types import (
 AXES = "xyzw"
 
 
-class Operand(NamedTuple):
+class Component(NamedTuple):
     """How to read one number: by an expression, or as a component of the vector that it gives."""
 
     name: str
@@ -42,10 +42,10 @@ class Argument(NamedTuple):
     direction: Literal["in", "out", "inout"] = "in"
 
     @property
-    def operands(self) -> list[tuple[Operand, ScalarKind]]:
+    def operands(self) -> list[tuple[Component, ScalarKind]]:
         """Each of its numbers. A matrix gives them a column at a time."""
         return [
-            (Operand(name, axis, of.rows, self.role == "variable"), of.kind)
+            (Component(name, axis, of.rows, self.role == "variable"), of.kind)
             for name, of in _vectors(self.name, self.type)
             for axis in range(of.rows)
         ]

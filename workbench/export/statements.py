@@ -1,4 +1,4 @@
-"""The statements of a function on numbers: its loops here, and what lies between by a `Style`."""
+"""The statements of a function on numbers: its loops here, and what lies between by a style."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from workbench.core.dtypes import INT32
 from workbench.core.graph import Graph, Node, ancestors
 from workbench.core.results import RESULT
 from workbench.export.derivatives import part_of
-from workbench.export.signature import Operand
+from workbench.export.signature import Component
 from workbench.transforms.simplify import simplify
 
 INDENT = "    "
@@ -27,14 +27,14 @@ class Block(NamedTuple):
     results: list[CodeLine]  # an expression for each group of outputs
 
 
-class Style(ABC):
+class ExportStyle(ABC):
     """Writes the graphs without loops that one function is made of."""
 
     def __init__(self, namer: Namer) -> None:
         self.namer = namer
 
     @abstractmethod
-    def block(self, graph: Graph, inputs: Sequence[Operand], groups: Sequence[int]) -> Block:
+    def block(self, graph: Graph, inputs: Sequence[Component], groups: Sequence[int]) -> Block:
         """`groups` says how many outputs make up each result: more than one are a vector."""
 
     @abstractmethod
@@ -46,7 +46,7 @@ class Style(ABC):
 
 
 def statements(
-    style: Style, graph: Graph, inputs: Sequence[Operand], groups: Sequence[int]
+    style: ExportStyle, graph: Graph, inputs: Sequence[Component], groups: Sequence[int]
 ) -> Block:
     """The lines of a graph of numbers, and an expression for each group of its outputs."""
     graph = simplify(graph)[0]
@@ -64,9 +64,9 @@ def statements(
 
 
 def _block(
-    style: Style,
+    style: ExportStyle,
     graph: Graph,
-    known: Mapping[Node, Operand],
+    known: Mapping[Node, Component],
     outputs: Sequence[Node],
     groups: Sequence[int],
 ) -> Block:
@@ -74,26 +74,28 @@ def _block(
     return style.block(part_of(graph, sources, outputs), [known[x] for x in sources], groups)
 
 
-def _stored(style: Style, graph: Graph, known: dict[Node, Operand], loop: Node) -> list[CodeLine]:
+def _stored(
+    style: ExportStyle, graph: Graph, known: dict[Node, Component], loop: Node
+) -> list[CodeLine]:
     """Compute what the loop reads, and add that to what is known."""
     wanted = [x for x in dict.fromkeys(loop.inputs) if x not in known]
     lines, results = _block(style, graph, known, wanted, [1] * len(wanted))
     for node, result in zip(wanted, results, strict=True):
         if node.literal is not None or result.text.isidentifier():
-            known[node] = Operand(f"({result.text})" if "-" in result.text else result.text)
+            known[node] = Component(f"({result.text})" if "-" in result.text else result.text)
         else:
-            known[node] = Operand(style.namer.numbered("t"))
+            known[node] = Component(style.namer.numbered("t"))
             lines.append(style.declared(TYPE_NAMES[node.dtype], known[node].name, result))
     return lines
 
 
 def _loop(
-    style: Style, loop: Node, operands: Sequence[Operand], results: Sequence[Node]
-) -> tuple[list[CodeLine], dict[int, Operand]]:
+    style: ExportStyle, loop: Node, operands: Sequence[Component], results: Sequence[Node]
+) -> tuple[list[CodeLine], dict[int, Component]]:
     """A loop that keeps the part of the state that these results need, and that state by place."""
     cond, body, start = (loop.attrs[name] for name in ("cond", "body", "num_consts"))
     kept = _needed_state(cond, body, start, [x.attrs[RESULT] for x in results])
-    state = {n: Operand(style.namer.numbered("s")) for n in kept}
+    state = {n: Component(style.namer.numbered("s")) for n in kept}
     inputs = [*operands[:start], *(state.get(n, x) for n, x in enumerate(operands[start:]))]
     kinds = {n: TYPE_NAMES[body.outputs[n].dtype] for n in kept}
     opening = [

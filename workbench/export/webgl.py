@@ -9,7 +9,7 @@ from workbench.backend.glsl.codegen.naming import Namer
 from workbench.core import limits
 from workbench.core.graph import Graph
 from workbench.export.accurate import AccurateStyle
-from workbench.export.signature import Operand
+from workbench.export.signature import Component
 from workbench.export.statements import statements
 from workbench.transforms.simplify import simplify
 
@@ -75,7 +75,7 @@ def _function(graph: Graph, kind: str, name: str) -> tuple[list[str], list[str]]
     """A function's helpers and its lines but for the end, and an expression for each output."""
     namer = Namer(["f", "f_grad"])
     style = AccurateStyle(namer, f"{name}_", precise=False)
-    arguments = [Operand(namer.name(x.attrs["name"])) for x in graph.inputs]
+    arguments = [Component(namer.name(x.attrs["name"])) for x in graph.inputs]
     body, results = statements(style, graph, arguments, [1] * len(graph.outputs))
     header = f"{kind} {name}({', '.join(f'float {x.name}' for x in arguments)}) {{"
     lines = [*(line.text for line in style.helpers()), header, *(line.text for line in body)]

@@ -8,7 +8,7 @@ from workbench.export.compact.expressions import (
     NAME,
     NUMBER,
     SWIZZLE,
-    Term,
+    GlslTerm,
     Terms,
     is_modest,
     summands,
@@ -51,18 +51,18 @@ class Builtins:
 
     def __init__(self, terms: Terms, is_from_glsl: bool) -> None:
         self._terms, self._is_from_glsl = terms, is_from_glsl
-        self.variables: set[Term] = set()
+        self.variables: set[GlslTerm] = set()
         call, number = terms.make, terms.number
         add, subtract, multiply, divide = terms.add, terms.subtract, terms.multiply, terms.divide
         one, zero = number(1), number(0)
 
-        def softplus_tail(x: Term) -> Term:
+        def softplus_tail(x: GlslTerm) -> GlslTerm:
             return call("log", add(one, call("exp", terms.negated(call("abs", x)))))
 
-        def gaussian(x: Term, scale: float) -> Term:
+        def gaussian(x: GlslTerm, scale: float) -> GlslTerm:
             return call("exp", multiply(multiply(number(scale), x), x))
 
-        self._rules: dict[str, Callable[..., Term]] = {
+        self._rules: dict[str, Callable[..., GlslTerm]] = {
             "Add": self._sum,
             "Sub": self._difference,
             "Multiply": self._product,
@@ -91,7 +91,7 @@ class Builtins:
             "NormalPdf": lambda x: multiply(number(1 / math.sqrt(2 * math.pi)), gaussian(x, -0.5)),
         }
 
-    def term(self, node: Node, scalar: str, inputs: list[Term]) -> Term | None:
+    def term(self, node: Node, scalar: str, inputs: list[GlslTerm]) -> GlslTerm | None:
         """None for an op that has no short form, and needs its kernel."""
         terms, op, given = self._terms, node.op, inputs[-1].scalar
         if op == "Select":
@@ -130,7 +130,7 @@ class Builtins:
             return terms.make(_FUNCTIONS[op], *inputs)
         return self._rules[op](*inputs) if op in self._rules else None
 
-    def nan_outside_domain(self, node: Node, x: Term, term: Term) -> Term:
+    def nan_outside_domain(self, node: Node, x: GlslTerm, term: GlslTerm) -> GlslTerm:
         """For a term that is tested for NaN: a built-in function may give any number there."""
         terms = self._terms
         for op, bound in zip("<>", node.config.domain or (), strict=False):
@@ -139,14 +139,14 @@ class Builtins:
                 term = terms.choice(outside, terms.number(math.nan), term)
         return term
 
-    def _cast(self, x: Term, scalar: str) -> Term:
+    def _cast(self, x: GlslTerm, scalar: str) -> GlslTerm:
         if x.op == NUMBER and math.isfinite(x.number):
             return self._terms.number(x.number, scalar)
         if x.op == ">=" and x.inputs[0].scalar == scalar == "float":
             return self._terms.make("step", *x.inputs[::-1])
         return x if x.scalar == scalar else self._terms.make(scalar, x, scalar=scalar)
 
-    def _sum(self, a: Term, b: Term) -> Term:
+    def _sum(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         """`mix`, where it is u (1 - t) + v t."""
         if a.op == b.op == "*" and a.scalar == "float":
             for start, rest in (a.inputs, a.inputs[::-1]):
@@ -156,7 +156,7 @@ class Builtins:
                     return self._terms.make("mix", start, end, weight)
         return self._terms.add(a, b)
 
-    def _difference(self, a: Term, b: Term) -> Term:
+    def _difference(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         """`fract` and `mod`, where it is x - floor(x) or x - y floor(x / y)."""
         terms = self._terms
         if b.op == "floor" and b.inputs[0] is a:
@@ -170,7 +170,7 @@ class Builtins:
                 return terms.make("mod", a, period)
         return terms.subtract(a, b)
 
-    def _product(self, a: Term, b: Term) -> Term:
+    def _product(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         """`smoothstep`, where it is t t (3 - 2 t) of a t that is clamped to 0 and 1."""
         terms, t = self._terms, a.inputs[0] if a.op == "*" else a
         if t.op == "clamp" and [x.number for x in t.inputs[1:]] == [0, 1]:
@@ -179,7 +179,7 @@ class Builtins:
                 return self._smoothstep(t.inputs[0])
         return terms.multiply(a, b)
 
-    def _smoothstep(self, u: Term) -> Term:
+    def _smoothstep(self, u: GlslTerm) -> GlslTerm:
         """With edges where u is (x - start) / width. GLSL's is undefined unless they rise."""
         x, start, width = u, 0.0, 1.0
         if u.op == "/" and (u.inputs[1].number or 0) > 0:
@@ -191,13 +191,13 @@ class Builtins:
         number = self._terms.number
         return self._terms.make("smoothstep", number(start), number(start + width), x)
 
-    def _root(self, x: Term) -> Term:
+    def _root(self, x: GlslTerm) -> GlslTerm:
         parts = summands(x, 4)
         if 2 <= len(parts) <= 4 and all(y.op == "*" and len(set(y.inputs)) == 1 for y in parts):
             return self._terms.make("length", *(y.inputs[0] for y in parts))
         return self._terms.make("sqrt", x)
 
-    def _power(self, a: Term, b: Term) -> Term:
+    def _power(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         """GLSL's `pow` is undefined for a negative base, and for 0 to a power of 0 or less."""
         terms, n = self._terms, b.number
         if n is not None and n.is_integer() and abs(n) <= 4:
@@ -212,7 +212,7 @@ class Builtins:
         magnitude = terms.make("pow", terms.make("abs", a), b)
         return terms.multiply(terms.make("sign", a), magnitude) if n % 2 else magnitude
 
-    def _angle(self, y: Term, x: Term) -> Term:
+    def _angle(self, y: GlslTerm, x: GlslTerm) -> GlslTerm:
         """GLSL's `atan` is undefined at the origin."""
         terms, zero = self._terms, self._terms.number(0)
         angle = terms.make("atan", y, x)
@@ -221,13 +221,13 @@ class Builtins:
         at_origin = terms.connective("&&", terms.test("==", x, zero), terms.test("==", y, zero))
         return terms.choice(at_origin, zero, angle)
 
-    def _tanh(self, x: Term) -> Term:
+    def _tanh(self, x: GlslTerm) -> GlslTerm:
         terms = self._terms
         if not self._is_from_glsl:
             x = terms.make("clamp", x, terms.number(-_TANH_IS_ONE), terms.number(_TANH_IS_ONE))
         return terms.make("tanh", x)
 
-    def _clamp(self, x: Term, lo: Term, hi: Term) -> Term:
+    def _clamp(self, x: GlslTerm, lo: GlslTerm, hi: GlslTerm) -> GlslTerm:
         """GLSL's `clamp` is undefined where its bounds cross."""
         terms = self._terms
         if hi.number == math.inf:
@@ -250,10 +250,10 @@ def _guards_an_edge(node: Node) -> bool:
     return node.origin.forward is not None or (composite is not None and composite.name == "Step")
 
 
-def _is_seldom_zero(length: Term, bound: Term, variables: Container[Term]) -> bool:
+def _is_seldom_zero(length: GlslTerm, bound: GlslTerm, variables: Container[GlslTerm]) -> bool:
     """Whether it is a length that is 0 over no region: a component is a variable, moved at most."""
 
-    def is_variable(component: Term) -> bool:
+    def is_variable(component: GlslTerm) -> bool:
         parts = component.inputs if component.op in ("+", "-") else [component]
         is_given = all(x.op in (NAME, SWIZZLE, NUMBER) for x in parts)
         return is_given and sum(x in variables for x in parts) == 1

@@ -17,11 +17,11 @@ _MODEST = (1e-4, 1e4)  # a factor this size can move without a new overflow
 
 
 @dataclass(eq=False)
-class Term:
+class GlslTerm:
     """One expression. `detail` is a name's text, a number's value or a swizzle's components."""
 
     op: str
-    inputs: tuple[Term, ...]
+    inputs: tuple[GlslTerm, ...]
     scalar: str
     size: int
     detail: Any
@@ -44,24 +44,24 @@ class Terms:
     """Makes terms. In a backward pass it also gathers factors, which changes only the rounding."""
 
     def __init__(self) -> None:
-        self._known: dict[Hashable, Term] = {}
+        self._known: dict[Hashable, GlslTerm] = {}
         self.is_backward = False
 
     def make(
-        self, op: str, *inputs: Term, scalar: str = "", size: int = 0, detail: Any = None
-    ) -> Term:
+        self, op: str, *inputs: GlslTerm, scalar: str = "", size: int = 0, detail: Any = None
+    ) -> GlslTerm:
         """Unless they are given, its type is that of its last input, and its size the largest."""
         scalar, size = scalar or inputs[-1].scalar, size or max(x.size for x in inputs)
         key = op, frozenset(inputs) if op in ("+", "*") else inputs, scalar, repr(detail)
         if key not in self._known:
             depth = 1 + max((x.depth for x in inputs), default=-1)
-            self._known[key] = Term(op, inputs, scalar, size, detail, depth, self.is_backward)
+            self._known[key] = GlslTerm(op, inputs, scalar, size, detail, depth, self.is_backward)
         return self._known[key]
 
-    def name(self, text: str, scalar: str, size: int = 1) -> Term:
+    def name(self, text: str, scalar: str, size: int = 1) -> GlslTerm:
         return self.make(NAME, scalar=scalar, size=size, detail=text)
 
-    def number(self, value: Any, scalar: str = "float") -> Term:
+    def number(self, value: Any, scalar: str = "float") -> GlslTerm:
         if scalar == "float":
             with np.errstate(over="ignore"):
                 value = float(np.float32(value))
@@ -69,20 +69,20 @@ class Terms:
             value = bool(value) if scalar == "bool" else int(value)
         return self.make(NUMBER, scalar=scalar, size=1, detail=value)
 
-    def swizzle(self, vector: Term, places: tuple[int, ...]) -> Term:
+    def swizzle(self, vector: GlslTerm, places: tuple[int, ...]) -> GlslTerm:
         if places == tuple(range(vector.size)):
             return vector
         return self.make(SWIZZLE, vector, size=len(places), detail=places)
 
-    def test(self, op: str, *inputs: Term) -> Term:
+    def test(self, op: str, *inputs: GlslTerm) -> GlslTerm:
         return self.make(op, *inputs, scalar="bool")
 
-    def negated(self, x: Term) -> Term:
+    def negated(self, x: GlslTerm) -> GlslTerm:
         if x.op == NUMBER:
             return self.number(-x.number, x.scalar)
         return x.inputs[0] if x.op == NEGATION else self.make(NEGATION, x)
 
-    def add(self, a: Term, b: Term) -> Term:
+    def add(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         if a.number == 0 or b.number == 0:
             return b if a.number == 0 else a
         if a.op == b.op == NUMBER and a.scalar == "float":
@@ -102,22 +102,22 @@ class Terms:
             return self.make("-", b, self._opposite(a))
         return self.make("+", a, b)
 
-    def subtract(self, a: Term, b: Term) -> Term:
+    def subtract(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         if self.is_backward or b.op == NEGATION or 0 in (a.number, b.number) or _is_negative(b):
             return self.add(a, self._opposite(b))
         return self.make("-", a, b)
 
-    def multiply(self, a: Term, b: Term) -> Term:
+    def multiply(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         if a.number == 1 or b.number == 1:
             return b if a.number == 1 else a
         (one, a), (other, b) = self._factored(a), self._factored(b)
         return self._scaled(one * other, self._product(a, b))
 
-    def divide(self, a: Term, b: Term) -> Term:
+    def divide(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         (one, a), (other, b) = self._factored(a), self._factored(b)
         return self._scaled(one / other, a if b.number == 1 else self.make("/", a, b))
 
-    def choice(self, test: Term, a: Term, b: Term) -> Term:
+    def choice(self, test: GlslTerm, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         if test.op == NUMBER or a is b:
             return a if test.number else b
         if test.op == "!":
@@ -128,19 +128,19 @@ class Terms:
             return self._scaled(factor, self.make(CHOICE, test, self._factored(a)[1], b))
         return self.make(CHOICE, test, a, b)
 
-    def negation(self, x: Term) -> Term:
+    def negation(self, x: GlslTerm) -> GlslTerm:
         if x.op == NUMBER:
             return self.number(not x.number, "bool")
         return x.inputs[0] if x.op == "!" else self.make("!", x)
 
-    def connective(self, op: str, a: Term, b: Term) -> Term:
+    def connective(self, op: str, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         """`&&` or `||`."""
         for settled, other in ((a, b), (b, a)):
             if settled.op == NUMBER:
                 return settled if settled.number == (op == "||") else other
         return self.make(op, a, b)
 
-    def _product(self, a: Term, b: Term) -> Term:
+    def _product(self, a: GlslTerm, b: GlslTerm) -> GlslTerm:
         if a.number == 1 or b.number == 1:
             return b if a.number == 1 else a
         for quotient, other in ((a, b), (b, a)) if self.is_backward else ():
@@ -153,11 +153,11 @@ class Terms:
                 return direction if dividend.number == 1 else self.make("*", dividend, direction)
         return self.make("*", b, a) if b.op == NUMBER else self.make("*", a, b)
 
-    def _opposite(self, x: Term) -> Term:
+    def _opposite(self, x: GlslTerm) -> GlslTerm:
         factor, rest = self._factored(x)
         return self.negated(x) if factor == 1 else self._scaled(-factor, rest)
 
-    def _factored(self, x: Term) -> tuple[float, Term]:
+    def _factored(self, x: GlslTerm) -> tuple[float, GlslTerm]:
         """A number and a term whose product is x."""
         if not self.is_backward or x.scalar != "float":
             return 1, x
@@ -170,7 +170,7 @@ class Terms:
             return sign * x.inputs[0].number, rest
         return sign, x
 
-    def _scaled(self, factor: float, x: Term) -> Term:
+    def _scaled(self, factor: float, x: GlslTerm) -> GlslTerm:
         if factor in (1, -1):
             return x if factor == 1 else self.negated(x)
         if x.op == NUMBER:
@@ -180,7 +180,7 @@ class Terms:
         return self.make("*", self.number(factor, x.scalar), x)
 
 
-def _is_negative(x: Term) -> bool:
+def _is_negative(x: GlslTerm) -> bool:
     return x.op == NUMBER and x.scalar == "float" and x.number < 0
 
 
@@ -188,9 +188,9 @@ def is_modest(value: float | None) -> bool:
     return value is not None and math.isfinite(value) and _MODEST[0] <= abs(value) <= _MODEST[1]
 
 
-def summands(total: Term, most: int) -> list[Term]:
+def summands(total: GlslTerm, most: int) -> list[GlslTerm]:
     """The parts of `a + b + c`; of a longer sum, one more than `most`."""
-    parts: list[Term] = []
+    parts: list[GlslTerm] = []
     while total.op == "+" and len(parts) < most:
         total, last = total.inputs
         parts.insert(0, last)

@@ -15,7 +15,7 @@ from workbench.export.compact.expressions import (
     NEGATION,
     NUMBER,
     SWIZZLE,
-    Term,
+    GlslTerm,
     is_modest,
 )
 from workbench.export.signature import AXES
@@ -29,7 +29,7 @@ _UNFAMILIAR = {"||": _BINDING["=="], **dict.fromkeys(["|", "^", "&", "<<", ">>"]
 _WIDTH = 72
 
 
-class _Code(NamedTuple):
+class _Printed(NamedTuple):
     text: str
     binding: int = _ATOM
     nodes: tuple[Node, ...] = ()
@@ -38,16 +38,16 @@ class _Code(NamedTuple):
         return self.text if self.binding >= level else f"({self.text})"
 
 
-def printed(roots: Sequence[Term], namer: Namer) -> Block:
+def printed(roots: Sequence[GlslTerm], namer: Namer) -> Block:
     order = ancestors(roots)
     uses = Counter([*roots, *(x for term in order for x in term.inputs)])
-    codes: dict[Term, _Code] = {}
+    codes: dict[GlslTerm, _Printed] = {}
     lines = []
 
-    def store(term: Term) -> None:
+    def store(term: GlslTerm) -> None:
         code, name = codes[term], namer.numbered("d" if term.is_backward else "t")
         lines.append(CodeLine(f"{INDENT}{term.type} {name} = {code.text};", code.nodes))
-        codes[term] = _Code(name)
+        codes[term] = _Printed(name)
 
     for term in order:
         longest = sorted(set(term.inputs), key=lambda x: (len(codes[x].text), term.inputs.index(x)))
@@ -64,35 +64,37 @@ def printed(roots: Sequence[Term], namer: Namer) -> Block:
     return Block(lines, [CodeLine(codes[x].text, codes[x].nodes) for x in roots])
 
 
-def _is_trivial(term: Term) -> bool:
+def _is_trivial(term: GlslTerm) -> bool:
     """Whether it is as short as a name."""
     is_constant = term.op == term.type and [x.op for x in term.inputs] == [NUMBER]
     return is_constant or term.op in (NAME, NUMBER, SWIZZLE)
 
 
-def _code(term: Term, inputs: Sequence[_Code]) -> _Code:
+def _code(term: GlslTerm, inputs: Sequence[_Printed]) -> _Printed:
     op = term.op
     if op == NAME:
-        return _Code(term.detail)
+        return _Printed(term.detail)
     if op == NUMBER:
         text = _spelled(term.number, term.scalar)
-        return _Code(text, _PREFIX if text.startswith("-") else _ATOM)
+        return _Printed(text, _PREFIX if text.startswith("-") else _ATOM)
     if op == SWIZZLE:
-        return _Code(f"{inputs[0].at(_ATOM)}.{''.join(AXES[n] for n in term.detail)}")
+        return _Printed(f"{inputs[0].at(_ATOM)}.{''.join(AXES[n] for n in term.detail)}")
     if op in (NEGATION, "!", "~"):
-        return _Code(("-" if op == NEGATION else op) + inputs[0].at(_ATOM), _PREFIX)
+        return _Printed(("-" if op == NEGATION else op) + inputs[0].at(_ATOM), _PREFIX)
     if op == CHOICE:
         test, a, b = inputs
-        return _Code(f"{test.at(1)} ? {a.at(1)} : {b.at(0)}", 0)
+        return _Printed(f"{test.at(1)} ? {a.at(1)} : {b.at(0)}", 0)
     if op in _BINDING:
         level = _BINDING[op]
         if op in _UNFAMILIAR:
             left = inputs[0].text if inputs[0].binding == level else inputs[0].at(_UNFAMILIAR[op])
-            return _Code(f"{left} {op} {inputs[1].at(_UNFAMILIAR[op])}", level)
+            return _Printed(f"{left} {op} {inputs[1].at(_UNFAMILIAR[op])}", level)
         # In 2 * (a / b) the brackets change nothing but the rounding.
         is_factor = op == "*" and term.scalar == "float" and is_modest(term.inputs[0].number)
-        return _Code(f"{inputs[0].at(level)} {op} {inputs[1].at(level + (not is_factor))}", level)
-    return _Code(f"{op}({', '.join(x.text for x in inputs)})")
+        return _Printed(
+            f"{inputs[0].at(level)} {op} {inputs[1].at(level + (not is_factor))}", level
+        )
+    return _Printed(f"{op}({', '.join(x.text for x in inputs)})")
 
 
 def _spelled(value: float, scalar: str) -> str:

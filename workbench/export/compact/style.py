@@ -11,16 +11,16 @@ from workbench.core.graph import Graph, Node
 from workbench.core.interpreter import interpret
 from workbench.core.registry import kernel_func
 from workbench.export.compact.builtins import Builtins, tested_for_nan
-from workbench.export.compact.expressions import Term, Terms
+from workbench.export.compact.expressions import GlslTerm, Terms
 from workbench.export.compact.library import in_builtins
 from workbench.export.compact.printing import printed
 from workbench.export.compact.vectors import with_vectors
 from workbench.export.conversions import with_explicit_conversions
-from workbench.export.signature import Operand
-from workbench.export.statements import INDENT, Block, CodeLine, Style
+from workbench.export.signature import Component
+from workbench.export.statements import INDENT, Block, CodeLine, ExportStyle
 
 
-class CompactStyle(Style):
+class CompactStyle(ExportStyle):
     def __init__(self, namer: Namer, prefix: str, is_from_glsl: bool) -> None:
         super().__init__(namer)
         self._prefix, self._is_from_glsl = prefix, is_from_glsl
@@ -30,7 +30,7 @@ class CompactStyle(Style):
     def helpers(self) -> list[CodeLine]:
         return self._helpers
 
-    def block(self, graph: Graph, inputs: Sequence[Operand], groups: Sequence[int]) -> Block:
+    def block(self, graph: Graph, inputs: Sequence[Component], groups: Sequence[int]) -> Block:
         terms = Terms()
         builtins = Builtins(terms, self._is_from_glsl)
         tested = set() if self._is_from_glsl else tested_for_nan(graph)
@@ -40,7 +40,7 @@ class CompactStyle(Style):
             if x.is_variable:
                 builtins.variables.add(given[node])
 
-        def rule(node: Node, operands: list[Term]) -> Term:
+        def rule(node: Node, operands: list[GlslTerm]) -> GlslTerm:
             if (scalar := TYPE_NAMES.get(node.dtype)) is None:
                 raise DTypeError(
                     f"GLSL has no {node.dtype}, which {node.label} needs; cast to float32."
@@ -87,7 +87,7 @@ class CompactStyle(Style):
         return self._functions[body, parameters]
 
 
-def _read(terms: Terms, x: Operand, scalar: str) -> Term:
+def _read(terms: Terms, x: Component, scalar: str) -> GlslTerm:
     """A component of a vector of floats is read from that vector, which ops can take whole."""
     if x.size == 1 or scalar != "float":
         return terms.name(x.text, scalar)

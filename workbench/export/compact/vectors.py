@@ -12,12 +12,12 @@ from workbench.export.compact.expressions import (
     NEGATION,
     NUMBER,
     SWIZZLE,
-    Term,
+    GlslTerm,
     Terms,
     summands,
 )
 
-Lanes = tuple[Term, ...]
+Lanes = tuple[GlslTerm, ...]
 _ARITHMETIC = ("+", "-", "*", "/")
 _COMPARISONS = {
     "<": "lessThan",
@@ -45,7 +45,7 @@ _MAY_BE_SCALAR = {
 }
 
 
-def with_vectors(terms: Terms, groups: Sequence[Lanes]) -> list[Term]:
+def with_vectors(terms: Terms, groups: Sequence[Lanes]) -> list[GlslTerm]:
     """A term for each group of numbers, in vector ops wherever those are shorter."""
     return _Vectoriser(terms).rewritten(groups)
 
@@ -54,11 +54,11 @@ class _Vectoriser:
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
         self._ops: dict[Lanes, tuple[str, list[Lanes]]] = {}  # the lanes that one op will compute
-        self._homes: dict[Term, tuple[Lanes, int]] = {}  # where in those each number is
-        self._dots: dict[Term, tuple[Lanes, Lanes]] = {}
-        self._made: dict[Lanes, Term] = {}
+        self._homes: dict[GlslTerm, tuple[Lanes, int]] = {}  # where in those each number is
+        self._dots: dict[GlslTerm, tuple[Lanes, Lanes]] = {}
+        self._made: dict[Lanes, GlslTerm] = {}
 
-    def rewritten(self, groups: Sequence[Lanes]) -> list[Term]:
+    def rewritten(self, groups: Sequence[Lanes]) -> list[GlslTerm]:
         scalars = sorted(ancestors(x for group in groups for x in group), key=lambda x: x.depth)
         for size in (4, 3, 2):
             for x in scalars:
@@ -75,7 +75,7 @@ class _Vectoriser:
                 term.nodes += [node for x in lanes if x is not term for node in x.nodes]
         return [self._made[group] for group in groups]
 
-    def _plan_dot(self, total: Term, size: int) -> None:
+    def _plan_dot(self, total: GlslTerm, size: int) -> None:
         """Only of vectors that are there already, or that are made from such without gathering."""
         parts = summands(total, size)
         if len(parts) == size and all(x.op == "*" for x in parts):
@@ -129,7 +129,7 @@ class _Vectoriser:
             return None
         return first.op, operands
 
-    def _unchanged_by(self, like: Term, x: Term) -> Lanes:
+    def _unchanged_by(self, like: GlslTerm, x: GlslTerm) -> Lanes:
         """Inputs for which an op gives x, as `p - vec3(0, 1, 0)` does for two of its components."""
         if like.op not in ("+", "-", "*") or x.depth >= like.depth:
             return ()
@@ -168,7 +168,7 @@ class _Vectoriser:
             return list(self._dots[first])
         return [first.inputs] if first.op == "length" else [(x,) for x in first.inputs]
 
-    def _term(self, lanes: Lanes) -> Term:
+    def _term(self, lanes: Lanes) -> GlslTerm:
         terms, first, size = self._terms, lanes[0], len(lanes)
         inputs = [self._made[x] for x in self._needs(lanes)]
         if lanes in self._ops:
@@ -186,7 +186,7 @@ class _Vectoriser:
             first.op, *inputs, scalar=first.scalar, size=first.size, detail=first.detail
         )
 
-    def _on_vectors(self, op: str, inputs: list[Term]) -> Term:
+    def _on_vectors(self, op: str, inputs: list[GlslTerm]) -> GlslTerm:
         terms = self._terms
         if op in ("min", "max") and _repeated(inputs[0]):
             inputs.reverse()
@@ -209,6 +209,6 @@ def _is_uniform(lanes: Lanes) -> bool:
     return len(set(lanes)) == 1
 
 
-def _repeated(vector: Term) -> bool:
+def _repeated(vector: GlslTerm) -> bool:
     """Whether it is one number in every component, such as `vec3(0.0)`."""
     return vector.op == vector.type and len(vector.inputs) == 1 and vector.size > 1
