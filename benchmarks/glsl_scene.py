@@ -75,7 +75,9 @@ def main() -> int:
         PasteTimes(*map(statistics.median, zip(*column, strict=True)))
         for column in zip(*rounds, strict=True)
     ]
-    print("| scene | ops | read and traced, s | paste to shader, s | paste to kernel's picture, s |")
+    print(
+        "| scene | ops | read and traced, s | paste to shader, s | paste to kernel's picture, s |"
+    )
     print("|---|---|---|---|---|")
     labels = ["300 lines, first in the process", "300 lines", *(f"{n} copies" for n in COPIES[1:])]
     for label, (ops, *times) in zip(labels, [first, *medians], strict=True):
@@ -83,7 +85,9 @@ def main() -> int:
     small, large = medians[0], medians[-1]
     growth = max(b / a for a, b in zip(small[1:], large[1:], strict=True)) * small.ops / large.ops
     print(f"\nAt {COPIES[-1]} copies, each op takes at most {growth:.2f} times as long.")
-    return int(max(first.without_webgl, small.without_webgl) > TARGET_SECONDS or growth > TARGET_GROWTH)
+    return int(
+        max(first.without_webgl, small.without_webgl) > TARGET_SECONDS or growth > TARGET_GROWTH
+    )
 
 
 if __name__ == "__main__":

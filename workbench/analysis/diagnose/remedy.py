@@ -25,6 +25,7 @@ from workbench.analysis.diagnose.search import Attempt, Search
 from workbench.analysis.report import counted, listed, number
 from workbench.analysis.rewrites.changes import Edit
 from workbench.analysis.rewrites.exponents import MOVES
+from workbench.analysis.rewrites.in_glsl import component_name, glsl_expression, is_from_glsl
 from workbench.analysis.rewrites.wording import (
     forms,
     formula_graph,
@@ -36,6 +37,7 @@ from workbench.core import tree
 from workbench.core.devices import get_backend
 from workbench.core.dtypes import FLOAT32, FLOAT64, DType, is_complex
 from workbench.core.errors import BackendError
+from workbench.core.formula_error import brief
 from workbench.core.graph import Graph, Node
 from workbench.core.interpreter import call_graph, input_specs, make_graph
 from workbench.core.origin import Span
@@ -78,7 +80,7 @@ def find_remedy(
     """
     judge, f = judge or Judge(run), f or _as_function(run.graph)
     primal, order = run.graph, 0
-    if any(x.origin.forward for x in primal.nodes) and (own := own_formula(primal)):
+    if any(x.origin.forward for x in primal.nodes) and (own := own_formula(primal, or_glsl=True)):
         # The formula is changed, and its derivative is taken afresh.
         primal, order, f = formula_graph(primal, own[0]), own[1], formula(own[0])
     derive = functools.partial(_derivative, order=order) if order else None
@@ -220,6 +222,11 @@ def _described(graph: Graph, operand: Node, user: Node) -> str:
         name = operand.attrs["rule"].name
     if name == "astype" and is_complex((whole := operand.inputs[0]).dtype):
         name = whole.op if whole.op in ("Abs", "Imag") else "Real"  # those give complex results
+    if is_from_glsl(operand):
+        written = glsl_expression(graph, operand, {})
+        if source and source != user.origin.source and not component_name(operand):
+            return f"from {brief(source.code)} ({source.place})"
+        return written or ("the length" if operand.op == "Hypot" else f"the result of {name}")
     if source is None or source == user.origin.source:
         # Its line does not tell it from another op of that name.
         return (

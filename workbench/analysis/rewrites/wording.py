@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from workbench.analysis.rewrites.changes import Edit
+from workbench.analysis.rewrites.in_glsl import component_name, glsl_expression, is_from_glsl
 from workbench.core import limits
 from workbench.core.graph import INPUT, Graph, Node, ancestors, attrs_key
 from workbench.core.interpreter import InputSpec, input_specs, interpret, make_graph
@@ -35,15 +36,18 @@ class Forms(NamedTuple):
 
 
 def forms(edit: Edit, node: Node, *, as_formula: bool, new_node: Node | None = None) -> Forms:
-    """A replaced node before and after: as formulas if that is asked and possible, or as Python."""
+    """A replaced node before and after: as its own GLSL, as formulas if asked, or as Python."""
     new_node = new_node or edit.copies[node]
     operands = _operands(edit, node, new_node)
-    for write in (_formula, _python) if as_formula else (_python,):
+    writers = [_formula, _python] if as_formula else [_python]
+    for write in [glsl_expression, *writers] if is_from_glsl(node) else writers:
         own = {} if as_formula else _variables(edit.before, operands)
         taken = {*own.values(), *(x.attrs["name"] for x in edit.before.inputs)}
         letters = itertools.chain("uvw", (f"u{n}" for n in itertools.count(1)))
         fresh = (letter for letter in letters if letter not in taken)
         long = [x for x in operands if x not in own and not _is_short(write(edit.before, x, own))]
+        if is_from_glsl(node):  # written out, an operand would be in the entry point's names
+            long = [x for x in operands if x not in own and (x in long or not component_name(x))]
         names = own | dict(zip(long, fresh, strict=False))
         shown, definitions = {edit.copies[x]: name for x, name in names.items()}, []
         for part in _repeated(new_node, [edit.copies[x] for x in operands]):
@@ -54,7 +58,7 @@ def forms(edit: Edit, node: Node, *, as_formula: bool, new_node: Node | None = N
         old, new = write(edit.before, node, names), write(edit.after, new_node, shown)
         if old and new:
             span = node.origin.source
-            if write is _formula and isinstance(span, Span) and not names:
+            if write is _formula and isinstance(span, Span) and not (names or is_from_glsl(node)):
                 old = span.code
             return Forms(old, new, {name: x for x, name in names.items()}, definitions)
     return Forms(node.label, "the form in fix.function", {})
@@ -115,6 +119,8 @@ def _formula(graph: Graph, node: Node, names: Mapping[Node, str]) -> str | None:
 def whole_formula(edits: Sequence[Edit], text: str | None) -> str | None:
     """The function after these edits, as a formula. It keeps the rest of `text`, if it can."""
     result = edits[-1].after
+    if any(map(is_from_glsl, result.nodes)):
+        return None  # a formula is no replacement for a shader
     if text is not None and sum(len(edit.operands) for edit in edits) <= _MOST_EDITED:
         with suppress(FormulaError, KeyError):
             changed = _edited_text(edits, text)
@@ -176,16 +182,18 @@ def formula_graph(like: Graph, text: str, order: int = 0, *, complete: bool = Fa
     return make_graph(call, specs, like.device)
 
 
-def formula_of(graph: Graph) -> str | None:
-    """The one formula that every op came from, if there is one."""
+def formula_of(graph: Graph, *, or_glsl: bool = False) -> str | None:
+    """The one formula that every op came from, if there is one. GLSL cannot be edited as one."""
+    if not or_glsl and any(map(is_from_glsl, graph.nodes)):
+        return None
     sources = [node.origin.source for node in graph.nodes if not node.is_leaf]
     texts = {source.text for source in sources if isinstance(source, Span)}
     return texts.pop() if len(texts) == 1 else None
 
 
-def own_formula(graph: Graph) -> tuple[str, int] | None:
+def own_formula(graph: Graph, *, or_glsl: bool = False) -> tuple[str, int] | None:
     """A formula and an order of derivative that give this very graph."""
-    text = formula_of(graph)
+    text = formula_of(graph, or_glsl=or_glsl)
     if text is None:
         return None
     signature = graph.signature()
