@@ -73,6 +73,11 @@ def test_a_long_sum_is_fused_and_does_not_drift():
     assert math.isclose(wb.jit(f)(x).item(), float(x[0] * x[0]) * x.size, rel_tol=2e-6)
 
 
+def test_a_fold_over_whole_blocks_reads_with_plain_loads():
+    graph = wb.trace(lambda x: wb.sum(x, axis=1), np.ones((1024, 1024), np.float32))
+    assert "llvm.masked" not in ir_listings(graph)[0]
+
+
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
     x = np.random.default_rng(0).normal(size=(1001, 777)).astype(np.float32)
     f = wb.jit(lambda x: (wb.sin(x), wb.sum(wb.exp(x)), wb.sum(wb.tanh(x), axis=0)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from workbench.backend.glsl.syntax.folding import wrapped
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.backend.llvm.codegen import indices
 from workbench.backend.llvm.codegen.builder import (
@@ -64,7 +65,7 @@ TRUE = integer(1, BOOL)
 def number(value: float, kind: str) -> Register:
     if kind == "float":
         return real(value)
-    return integer(indices.wrapped(int(value)), ELEMENTS[kind])
+    return integer(wrapped(int(value), "int"), ELEMENTS[kind])
 
 
 class Arithmetic:

@@ -95,7 +95,7 @@ class FunctionBuilder:
         self._regions = [IrRegion(None)]
         self._numbers = itertools.count()
         self._written: dict[str, Register] = {}
-        self._declarations: dict[str, None] = {}
+        self._declarations: dict[str, str] = {}
         self._failures: list[Failure] = []
         self.arrays = Register("%arrays", POINTER, 1, self._regions[0])
 
@@ -123,7 +123,7 @@ class FunctionBuilder:
 
     def call_text(self, name: str, result_type: str, *arguments: Register) -> str:
         parameters = ", ".join(x.type for x in arguments)
-        self._declarations[f"declare {result_type} @{name}({parameters})"] = None
+        self._declarations[f"@{name}("] = f"declare {result_type} @{name}({parameters})"
         return f"call {result_type} @{name}({', '.join(x.typed for x in arguments)})"
 
     def spread(self, x: Register, lanes: int) -> Register:
@@ -211,8 +211,9 @@ class FunctionBuilder:
     def finish(self) -> Function:
         (body,) = self._regions
         header = f"define i32 @{ENTRY}({self.arrays.typed}) nounwind {{"
-        lines = [header, "entry:", *body.lines, "  ret i32 0", "}", *self._declarations]
-        return Function("\n".join(lines) + "\n", self._failures)
+        text = "\n".join([header, "entry:", *body.lines, "  ret i32 0", "}\n"])
+        used = [f"{line}\n" for call, line in self._declarations.items() if call in text]
+        return Function(text + "".join(used), self._failures)
 
     def _register(self, element: str, lanes: int, region: IrRegion) -> Register:
         return Register(f"%v{next(self._numbers)}", element, lanes, region)

@@ -8,6 +8,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 
+from workbench.backend.glsl.syntax.folding import wrapped
 from workbench.backend.llvm.codegen.builder import BOOL, Register, integer, integers
 
 _FOLDS: dict[str, Callable[[int, int], int]] = {
@@ -24,10 +25,6 @@ _TESTS: dict[str, Callable[[int, int], bool]] = {
     name: getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")
 }
 _DIVISIONS: dict[str, Callable[[int, int], int]] = {"div": operator.floordiv, "rem": operator.mod}
-
-
-def wrapped(value: int) -> int:
-    return (value + 2**31) % 2**32 - 2**31
 
 
 def lanes_of(*constants: Register) -> Iterator[tuple[int, ...]]:
@@ -55,7 +52,7 @@ def simplified(op: str, kind: str, a: Register, b: Register) -> Register | None:
         if op in _TESTS:
             return integers([int(_TESTS[op](*pair)) for pair in pairs], BOOL)
         if fold := _DIVISIONS[op] if divisor else _FOLDS.get(op):
-            return integers([wrapped(fold(*pair)) for pair in pairs], a.element)
+            return integers([wrapped(fold(*pair), "int") for pair in pairs], a.element)
     if divisor and is_within(a, 0, divisor - 1):
         return integer(0) if op == "div" else a
     if b.known == (1,) and op in _DIVISIONS:

@@ -1,6 +1,7 @@
 """Running GLSL on vector registers, with an element in each lane."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 from workbench.backend.glsl.runtime.shaders import kernel_error
@@ -11,7 +12,7 @@ from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.backend.glsl.values import Mapped, Pass
 from workbench.backend.llvm.codegen import sources
 from workbench.backend.llvm.codegen.arithmetic import Arithmetic, number
-from workbench.backend.llvm.codegen.builder import Register, integer
+from workbench.backend.llvm.codegen.builder import INT, Register, integer
 from workbench.core import limits
 from workbench.core.errors import located
 from workbench.core.formula_error import FormulaError
@@ -29,6 +30,19 @@ _MOST_UNROLLED = 16
 def _refuse_endless(op: str) -> None:
     problem = f"The loops in the GLSL kernel of {op} are still running after "
     raise limits.LimitError(located(f"{problem}{limits.WHILE_STEPS:,} steps, which is the limit."))
+
+
+@dataclass
+class _LoopPlan:
+    """What is assumed of a loop's carry. The body is written again until that is what it shows.
+
+    What is the same in all lanes stays a scalar, and a counter has bounds. A read at an index that
+    is made from it is then one plain load.
+    """
+
+    widths: list[int]
+    most_steps: int | None
+    counters: dict[int, tuple[int, int]] = field(default_factory=dict)
 
 
 class VectorTarget(Target[Register]):
@@ -107,28 +121,27 @@ class VectorTarget(Target[Register]):
                 live = self._math.apply("and", "bool", live, again)
         if live.known == (0,):
             return carry
-        # What is the same in all lanes stays a scalar, which keeps a counter's indices linear.
-        # The body is written again whenever it shows that to have been too hopeful.
         pairs = zip(kinds, carry, strict=True)
         widths = [self._lanes if kind == "float" else x.lanes for kind, x in pairs]
-        widths.append(live.lanes)
+        plan = _LoopPlan([*widths, live.lanes], most_steps)
         results = None
         while results is None:
-            results = self._attempt(kinds, [*carry, live], step, widths)
+            results = self._attempt(kinds, [*carry, live], step, plan)
         return results
 
     def _attempt(
-        self, kinds: Sequence[ScalarKind], initial: list[Register], step: Step, widths: list[int]
+        self, kinds: Sequence[ScalarKind], initial: list[Register], step: Step, plan: _LoopPlan
     ) -> list[Register] | None:
-        """The loop's results, or None if `widths` had to be raised. `live` comes last in both."""
+        """The loop's results, or None if the body has changed the plan. `live` comes last."""
         builder, math, outer_steps = self._builder, self._math, self._steps
-        in_step = widths[-1] == 1
-        if not in_step:
-            widths[:] = [self._lanes] * len(widths)
+        in_step = plan.widths[-1] == 1
+        widths = plan.widths if in_step else [self._lanes] * len(initial)
         loop = builder.start_loop(
             [*map(builder.spread, initial, widths), outer_steps or integer(0)]
         )
         *carry, live, steps = loop.carry
+        for place, bounds in plan.counters.items():
+            carry[place].bounds = bounds
         self._steps = math.apply("add", "int", steps, integer(1))
         too_many = math.apply("gt", "int", self._steps, integer(limits.WHILE_STEPS))
         builder.fail_if(too_many, partial(_refuse_endless, self._op))
@@ -137,14 +150,32 @@ class VectorTarget(Target[Register]):
             new = self._chosen(kinds, live, new, carry)
         following = [*new, math.apply("and", "bool", live, again)]
         steps, self._steps = self._steps, outer_steps
-        if any(x.lanes > width for x, width in zip(following, widths, strict=True)):
-            widths[:] = map(max, widths, (x.lanes for x in following))
+        plan.widths = [max(x.lanes, width) for x, width in zip(following, widths, strict=True)]
+        known, plan.counters = plan.counters, self._counters(initial, carry, new, plan.most_steps)
+        if plan.widths != widths or plan.counters != known:
             builder.close_region()
             return None
         builder.leave_unless(loop, math.any(following[-1]))
         *results, steps = builder.end_loop(loop, [*following, steps], [*new, steps])
         self._steps = outer_steps and steps
         return self._chosen(kinds, initial[-1], results, initial[:-1]) if in_step else results
+
+    def _counters(
+        self,
+        initial: Sequence[Register],
+        carry: Sequence[Register],
+        new: Sequence[Register],
+        most_steps: int | None,
+    ) -> dict[int, tuple[int, int]]:
+        """The bounds of each scalar that a pass's loop counts up from a constant."""
+        if not (most_steps and self._readers):
+            return {}
+        return {
+            place: (first.known[0], first.known[0] + most_steps - 1)
+            for place, (first, x, then) in enumerate(zip(initial, carry, new, strict=False))
+            if first.known and x.type == INT and abs(first.known[0]) < 2**30
+            if then is self._math.apply("add", "int", x, integer(1))
+        }
 
     def _chosen(
         self,
