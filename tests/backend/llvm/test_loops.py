@@ -98,3 +98,11 @@ def test_only_a_small_product_stays_in_a_native_loop(size, where):
 
     assert any(where in title for title in titles(f, a))
     assert_array_equal(wb.jit(f)(a).numpy(), a @ a @ a @ a[0])
+
+
+@pytest.mark.parametrize(("length", "where"), [(2**31 - 1, "its body"), (2**32 + 3, "by Python")])
+def test_a_scan_is_native_only_if_its_counter_fits(length, where):
+    def f(x):
+        return wb.scan(lambda total, _: (total + 1, None), x, None, length=length)[0]
+
+    assert where in titles(f, 1.0)[0]

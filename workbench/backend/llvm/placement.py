@@ -15,6 +15,7 @@ _SMALL_PRODUCT_TERMS = 4096
 # Beside a step with a larger array, Python's share is small, and the host can use every core.
 _NATIVE_STEP_ELEMENTS = 1 << 17
 _NATIVE_STEP_NODES = 2000  # the time to compile one function grows faster than its length
+_NATIVE_STEPS = 2**31 - 1  # the counter has 32 bits
 
 
 def calls_library(node: Node) -> bool:
@@ -50,6 +51,8 @@ def is_native(holder: Node) -> bool:
     inside = [node for graph in holder.graphs.values() for node in graph.all_nodes()]
     if any(isinstance(x.attrs.get("branches"), Branches) for x in (holder, *inside)):
         return False  # they are traced only when they are taken
+    if any(x.attrs["length"] > _NATIVE_STEPS for x in (holder, *inside) if x.op == "Scan"):
+        return False
     computed = [node for node in inside if not node.is_leaf]
     return (
         len(computed) <= _NATIVE_STEP_NODES
