@@ -12,7 +12,10 @@ from workbench.core.errors import BackendError
 from workbench.ops import asarray, sin, sum
 from workbench.transforms.jit import jit
 
-_PACKAGES = ("autodiff-workbench", "numpy", "moderngl", "python-flint", "ipywidgets", "anywidget")
+_PACKAGES = (
+    *("autodiff-workbench", "numpy", "moderngl", "llvmlite"),
+    *("python-flint", "ipywidgets", "anywidget"),
+)
 
 
 class _PlainText(str):

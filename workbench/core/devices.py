@@ -94,14 +94,21 @@ def backends() -> list[str]:
     >>> wb.backends()[0]
     'cpu'
     """
-    usable = []
-    for name, backend in backend_table.items():
-        try:
-            backend.require()
-        except BackendError:
-            continue
-        usable.append(name)
-    return usable
+    return [name for name, backend in backend_table.items() if _can_run(backend)]
+
+
+def backend_for(kernels: str) -> str | None:
+    """The first backend that runs this set of kernels on this machine."""
+    having = (backend for backend in backend_table.values() if backend.kernel_set == kernels)
+    return next((backend.name for backend in having if _can_run(backend)), None)
+
+
+def _can_run(backend: Backend) -> bool:
+    try:
+        backend.require()
+    except BackendError:
+        return False
+    return True
 
 
 def set_backend(name: str) -> None:

@@ -34,6 +34,26 @@ def test_a_read_out_of_range_gives_zero_or_an_element(index, size):
     assert set(wb.apply("Stray", wb.full(size, 7.0)).tolist()) <= {0, 7}
 
 
+@pytest.mark.parametrize("size", [3, 1000])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (int k = 0; k < 40; k++) { total += x(i + k * 90000000); }",
+        "for (int k = -900; k < 0; k++) { total += x(i + k * 99999); }",
+        "for (int k = 0; k < 2 && n < 99; k += int(x(0) < 0.0)) total += x(i + n++ * 99999);",
+        "for (int k = 0; k < 20; k++) for (int j = 0; j < 20; j++) total += x(i + n++ * 99999);",
+    ],
+)
+def test_a_loop_that_reads_out_of_range_adds_only_zeros_and_elements(loop, size):
+    def kernel(x):
+        body = f"float total = 0.0; int n = 0; {loop} return total;"
+        return wb.glsl.Pass(body, x.shape, x.dtype, {"x": x}, loops=900)
+
+    wb.register_op(wb.OpConfig("Stray", ["x"], infer=lambda x: (x.shape, x.dtype)))
+    wb.register_kernel(wb.KernelConfig("Stray", "glsl", kernel))
+    assert set(wb.apply("Stray", wb.full(size, 7.0)).tolist()) <= set(range(0, 7 * 901, 7))
+
+
 @pytest.mark.parametrize("repeats", [1, 20])
 @pytest.mark.parametrize(
     ("expression", "last"),
@@ -79,7 +99,7 @@ def test_ir_that_llvm_refuses_is_an_error(body):
     "snippet",
     [
         "while (x > 1.0) x /= 2.0; return x;",
-        "while (x > 1.0) { for (int k = 0; k < 90000; k++) if (x > 1.0) x /= 2.0; else break; } return x;",
+        "while (x > 1.0) for (int k = 0; k < 90000 && x > 1.0; k++) x /= 2.0; return x;",
     ],
 )
 def test_a_snippet_that_does_not_end_is_stopped(snippet, size):
@@ -178,6 +198,19 @@ def test_it_needs_no_driver_and_is_loaded_on_first_use():
         print(wb.backends(), wb.exp(wb.zeros(300_000, device="llvm")).sum().item())
     """
     assert in_new_process("moderngl", code) == "['cpu', 'llvm', 'exact'] 300000.0\n"
+
+
+def test_with_no_driver_it_tries_out_and_runs_an_edited_kernel():
+    code = """
+        view = wb.widgets.ShaderView("sin(x)")
+        try:
+            view.edit("Sin", "return y;")
+        except wb.ShaderError as error:
+            print(error.line)
+        view.edit("Sin", "return 2.0 * x;")
+        print(wb.sin(wb.asarray(4.0, device="llvm")).item())
+    """
+    assert in_new_process("moderngl", code) == "1\n8.0\n"
 
 
 def test_without_llvmlite_it_is_not_listed_and_says_what_to_install():

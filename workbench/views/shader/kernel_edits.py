@@ -12,7 +12,7 @@ import numpy as np
 from workbench.backend.glsl.snippets import Snippet
 from workbench.backend.glsl.values import TYPE_NAMES
 from workbench.core import registry
-from workbench.core.devices import backends
+from workbench.core.devices import backend_for
 from workbench.core.dispatch import apply
 from workbench.core.dtypes import kind_of
 from workbench.core.graph import Node
@@ -56,7 +56,7 @@ def edited_ops() -> list[str]:
 
 
 def edit(use: Node, text: str) -> None:
-    """Replace the snippet of this node's op. One that the driver refuses changes nothing."""
+    """Replace the snippet of this node's op. One that does not compile changes nothing."""
     current = _snippet(use.op)
     assert current is not None
     original = _originals.get(current, current)
@@ -86,8 +86,8 @@ def _register(op: str, kernel: Snippet) -> None:
 
 
 def _try_out(use: Node) -> None:
-    if "glsl" in backends():
+    if backend := backend_for("glsl"):
         operands = [np.ones(4, x.dtype) for x in use.inputs]
         specs = [InputSpec("given", x.shape, x.dtype) for x in operands]
-        graph = make_graph(partial(apply, use.op, **use.attrs), specs, "glsl")
-        Compiled(graph, "glsl").on_storage(operands)
+        graph = make_graph(partial(apply, use.op, **use.attrs), specs, backend)
+        Compiled(graph, backend).on_storage(operands)

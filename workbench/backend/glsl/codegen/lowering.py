@@ -42,7 +42,7 @@ def lower(
         for new in ancestors([value.base], made):
             if new.size > _MAX_INDEX:
                 raise BackendError(
-                    f"{node.label} needs {new.size:,} elements; a shader's limit is {_MAX_INDEX:,}."
+                    f"{node.label} needs {new.size:,} elements; a kernel's limit is {_MAX_INDEX:,}."
                 )
             new.node, made[new] = node, None
         return value
