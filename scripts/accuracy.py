@@ -4,7 +4,7 @@
     python -m scripts.accuracy --sweep            exp, log, sin and tanh on every float32
     python -m scripts.accuracy --sweep sin erf    or the functions that you name
 
-It exits with status 1 if `cpu` or either stage is outside a bound.
+It exits with status 1 if `cpu`, either stage or `llvm` is outside a bound.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import math
 import platform
 import sys
 from collections.abc import Iterable, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from workbench.backend.glsl.runtime import context
 from workbench.core import devices
 
 PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
-HELD = ("cpu", "glsl-compute", "glsl-fragment")
+HELD = ("cpu", "glsl-compute", "glsl-fragment", "llvm")
 POINTS = 2**20
 SWEPT = ("exp", "log", "sin", "tanh")
 
@@ -53,7 +54,8 @@ def machine() -> str:
     simd = np.show_config(mode="dicts")["SIMD Extensions"].get("found") or ["no SIMD extension"]
     return (
         f"Measured on {platform.system()} {platform.machine()} with NumPy {np.__version__} "
-        f"({simd[-1]}), and {info['GL_RENDERER']}, OpenGL {info['GL_VERSION']}."
+        f"({simd[-1]}); {info['GL_RENDERER']}, OpenGL {info['GL_VERSION']}; "
+        f"and llvmlite {version('llvmlite')}."
     )
 
 

@@ -2,7 +2,7 @@
 
     python -m scripts.special_accuracy
 
-It exits with status 1 if `cpu` or either stage is outside a bound.
+It exits with status 1 if `cpu`, either stage or `llvm` is outside a bound.
 """
 
 import math

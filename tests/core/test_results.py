@@ -72,7 +72,9 @@ TRANSFORMS = {
 }
 
 
-@pytest.mark.parametrize("device", ["cpu", "exact", pytest.param("glsl", marks=pytest.mark.gl)])
+@pytest.mark.parametrize(
+    "device", ["cpu", "exact", pytest.param("glsl", marks=pytest.mark.gl), "llvm"]
+)
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_transforms_agree_with_jax(calls, name, device):
     expected = TRANSFORMS[name](jax, using(split_in_jax, jnp))(X)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import workbench as wb
@@ -8,7 +10,8 @@ from workbench.core.cache import Cache
 
 @pytest.fixture(autouse=True)
 def _on_llvm():
-    pytest.importorskip("llvmlite")
+    if not os.environ.get("CI"):  # there, its absence must not turn every test into a skip
+        pytest.importorskip("llvmlite")
     with wb.use_backend("llvm"):
         yield
 

@@ -68,7 +68,7 @@ def test_the_page_has_a_row_for_every_case():
 @pytest.mark.gl
 def test_the_script_rewrites_only_what_it_measured(tmp_path):
     if not set(accuracy.HELD) <= set(wb.backends()):
-        pytest.skip("needs both stages")
+        pytest.skip("needs both stages and llvm")
     page = tmp_path / "accuracy.md"
     shutil.copy(accuracy.PAGE, page)
     swept = accuracy.read_section(page, "sweeps")
@@ -78,5 +78,5 @@ def test_the_script_rewrites_only_what_it_measured(tmp_path):
 
     assert accuracy.sweep(page, BY_NAME["square"], 1, 1 + 2**-10) == []
     rows = [line for line in accuracy.read_section(page, "sweeps") if line.startswith("| `")]
-    assert "| `square` | 8,193 | 0 / 0 / 0 | 0.50 | 0.50 | 0.50 |" in rows
+    assert "| `square` | 8,193 | 0 / 0 / 0 / 0 | 0.50 | 0.50 | 0.50 | 0.50 |" in rows
     assert {line for line in swept if line.startswith("| `")} < set(rows)

@@ -261,8 +261,6 @@ def test_the_graph_view_opens_a_body_at_any_iteration():
     view.close()
 
 
-@pytest.mark.gl
-@pytest.mark.parametrize("backend", ["cpu", "glsl"])
 def test_a_plot_of_loops_has_their_values_and_slopes(backend):
     def root(a):
         return wb.while_loop(lambda x: abs(x * x - a) > 1e-5 * a, lambda x: (x + a / x) / 2, a)
