@@ -9,7 +9,7 @@ from workbench.core.graph import INPUT, Graph, Node, ancestors
 from workbench.core.interpreter import interpret
 from workbench.core.origin import GlslSpan
 from workbench.export.compact.builtins import Builtins
-from workbench.export.compact.expressions import Term, Terms
+from workbench.export.compact.expressions import GlslTerm, Terms
 from workbench.export.compact.printing import printed
 
 # Advice must be what was run. GLSL's nearest form of an op such as Log1p would undo its cure.
@@ -41,7 +41,7 @@ def _has_glsl_form(node: Node) -> bool:
     return node.dtype in TYPE_NAMES and (node.is_leaf or node.op in _SAME_OPS)
 
 
-def _unshared(term: Term) -> Term:
+def _unshared(term: GlslTerm) -> GlslTerm:
     """A copy in which nothing is used twice, so that no part is given a statement of its own."""
     return replace(term, inputs=tuple(map(_unshared, term.inputs)))
 
@@ -57,13 +57,13 @@ def glsl_expression(graph: Graph, node: Node, names: Mapping[Node, str]) -> str 
     terms = Terms()
     builtins = Builtins(terms, is_from_glsl=True)
 
-    def rule(part: Node, operands: list[Term | None]) -> Term | None:
+    def rule(part: Node, operands: list[GlslTerm | None]) -> GlslTerm | None:
         scalar, known = TYPE_NAMES[part.dtype], [x for x in operands if x is not None]
         if part.is_leaf:
             return terms.number(part.literal, scalar)
         return builtins.term(part, scalar, known) if len(known) == len(operands) else None
 
-    named: dict[Node, Term | None] = {
+    named: dict[Node, GlslTerm | None] = {
         x: terms.name(text, TYPE_NAMES[x.dtype]) for x, text in given.items()
     }
     if (term := interpret(parts, rule, named)[node]) is None:
