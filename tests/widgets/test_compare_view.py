@@ -189,10 +189,22 @@ def test_a_rewrite_is_measured_on_the_backend_that_is_shown():
     assert (view.report["rewrites"], view.state.verdict.rewrite) == ([], "")
 
 
+@pytest.mark.gl
+def test_the_drivers_own_functions_alarm_only_those_who_chose_them():
+    view = CompareView("log(1 + x)", x_range=(1e-6, 1e-3), probe=1e-6)
+    assert view.report["headline"] == ("Every backend is more than 16 ULP from exact.", True)
+    view.act("apply", formula=view.state.verdict.rewrite)
+    calm = "Every backend but glsl-native is within 16 ULP of exact."
+    assert view.report["headline"] == (calm, False)
+    assert "glsl-native calls the driver's own" in view.report["notes"][-1]
+    view.backend = "glsl-native"
+    assert view.report["headline"] == ("glsl-native is more than 16 ULP from exact.", True)
+
+
 def test_a_typed_range_or_all_floats_show_what_the_plot_does_not():
     view = CompareView("sqrt(x+1) - sqrt(x)", x_range=(0, 2))
     assert view.comparison.agrees("cpu")
-    assert view.report["scope"] == "At 257 points, with x from 0 to 2."
+    assert view.report["scope"].startswith("At 257 points, with x from 0 to 2. A ULP is the gap")
     view.act("range", ends=[1, 1e9])
     assert (view.comparison.culprit("cpu"), view.x_range) == ("Sub", (0, 2))
     assert np.median(*view.comparison.inputs.values()) < 1e5

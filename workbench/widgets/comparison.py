@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 _WINDOW = ("x_range", "y_range", "t_range", "x_scale")
 _RERUNS = frozenset({"graph", "parameters", "probe", "derivative", "over", *_WINDOW})
 _OPS_LISTED = {False: tables.OPS_SHOWN, True: 400}  # by `all_ops`
+_ULP = "A ULP is the gap between neighbouring floats."
 _DERIVATIVES = ("f", "f′", "f″", "f‴", "f⁗")
 
 
@@ -150,12 +151,16 @@ class CompareView(Inspector):
             notes.append(f"webgl did not run: {run.webgl.failure}")
         if state.graph.reads_values and state.variables:
             notes.append("Only points where Python's `if` goes as it does at the probe are used.")
-        for name, score in c.scored.items():
-            if get_backend(name).native_math and not score.agrees and name != focus:
-                notes.append(
-                    f"{name} calls the driver's own sin, exp and the like, which GLSL allows to be "
-                    "inexact. Click its name to see the op at fault."
-                )
+        excused = [
+            name
+            for name, score in c.scored.items()
+            if get_backend(name).native_math and not score.agrees and name != focus
+        ]
+        notes += [
+            f"{name} calls the driver's own sin, exp and the like, which GLSL allows to be "
+            "inexact. Click its name to see the op at fault."
+            for name in excused
+        ]
         found = run.diagnosis(focus) if focus in c.backends else None
         culprit = run.culprit(focus).reason
         is_in_bar = not self.shows_status and culprit == state.verdict.reason
@@ -169,8 +174,8 @@ class CompareView(Inspector):
             "orders": self._order_names(),
             "order": self._order,
             "fields": self._fields(),
-            "headline": c.headline(run.page_scores),
-            "scope": self._scope(run),
+            "headline": c.headline(run.page_scores, excused),
+            "scope": f"{self._scope(run)} {_ULP}".lstrip(),
             "range": self._range if state.variables else None,
             "failures": c.failure_notes(),
             "focus": focus,

@@ -44,6 +44,18 @@ def test_shaders_say_that_they_lack_float16():
     assert c.headline() == ("glsl did not run. cpu is within 16 ULP of exact.", True)
 
 
+@pytest.mark.gl
+def test_asking_after_a_kernel_that_does_not_compile_gives_the_compilers_message():
+    op = wb.define_op("Twice", cpu=lambda x: 2 * x, glsl="return 2.0 * x")
+    c = wb.compare(op, [1.0], backends=["cpu", "glsl"])
+    for ask in (c.max_ulp.__getitem__, c.outputs.__getitem__, c.agrees, c.culprit):
+        with pytest.raises(wb.BackendError, match=r"^glsl did not run: .*Twice does not compile"):
+            ask("glsl")
+    assert c.max_ulp == {"cpu": 0} and c.outputs.get("glsl") is None
+    with pytest.raises(KeyError, match=r"^llvm was not among"):
+        c.max_ulp["llvm"]
+
+
 def test_every_change_of_dtype_is_reported():
     wide = np.array([1.0, 2.0])
     assert "rounded to float32" in on_cpu(wb.sin, wide).notes[0]

@@ -31,6 +31,31 @@ _WORST_PROBED, _OTHERS_PROBED = 8, 40
 _MOST_OPENED, _STEPS_PROBED = 300, 3
 
 
+class MissingBackendError(BackendError, KeyError):
+    """A result was asked of a backend that has none. A mapping must raise a KeyError."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # a KeyError would print the message's repr
+
+
+def _missing(backend: str, failures: Mapping[str, str]) -> Exception:
+    for name in (backend, "exact"):
+        if name in failures:
+            return MissingBackendError(f"{name} did not run: {failures[name]}")
+    return MissingBackendError(f"{backend} was not among the backends compared.")
+
+
+class _WorstErrors(dict[str, float]):
+    """A dict by backend, which says why an entry is missing."""
+
+    def __init__(self, scores: Mapping[str, Score], failures: Mapping[str, str]) -> None:
+        super().__init__({name: score.max_ulp for name, score in scores.items()})
+        self._failures = failures
+
+    def __missing__(self, backend: str) -> float:
+        raise _missing(backend, self._failures)
+
+
 class _ByBackend(Mapping[str, T]):
     """Computes each entry when it is first asked for, and says why one is missing."""
 
@@ -42,8 +67,7 @@ class _ByBackend(Mapping[str, T]):
 
     def __getitem__(self, backend: str) -> T:
         if backend not in self._names:
-            why = self._failures.get(backend) or self._failures.get("exact")
-            raise KeyError(f"{backend}: {why or 'it was not among the backends compared.'}")
+            raise _missing(backend, self._failures)
         if backend not in self._known:
             self._known[backend] = self._compute(backend)
         return self._known[backend]
@@ -128,7 +152,7 @@ class Comparison:
         self.outputs: Mapping[str, Any] = _ByBackend(shown, self._output, self.failures)
         self.ulp = by_backend(lambda name: self._nested(self._measured[name][1]))
         self.scores = by_backend(lambda name: self._measured[name][0])
-        self.max_ulp = {name: score.max_ulp for name, score in self.scores.items()}
+        self.max_ulp: dict[str, float] = _WorstErrors(self.scores, self.failures)
         self._rankings = by_backend(self._rank)
         self._rewrites = by_backend(self._measure_rewrites)
 
@@ -249,9 +273,16 @@ class Comparison:
         """The score and the errors of results that were computed elsewhere, as by this backend."""
         return self._scorer.measure(like, results)
 
-    def headline(self, others: Mapping[str, Score] | None = None) -> Headline:
+    def headline(
+        self, others: Mapping[str, Score] | None = None, excused: Sequence[str] = ()
+    ) -> Headline:
+        """excused: backends that are allowed to be off, and so are no cause for alarm alone."""
         scored = {**self.scored, **(others or {})}
         wrong = [name for name, score in scored.items() if not score.agrees]
+        is_excused = bool(wrong) and set(wrong) <= set(excused)
+        if is_excused:
+            scored = {name: score for name, score in scored.items() if name not in wrong}
+            excused, wrong = wrong, []
         if not scored:
             return Headline("No backend could be scored against exact.", True)
         if all(score.worst is None for score in scored.values()):
@@ -259,7 +290,7 @@ class Comparison:
             return Headline(f"Nothing was judged: {why}.", True)
         names = wrong or list(scored)
         if not self.failures and (not wrong or len(wrong) == len(scored) > 2) and len(scored) > 1:
-            names = ["Every backend"]
+            names = [f"Every backend but {listed(excused)}" if is_excused else "Every backend"]
         distance = f"more than {TOLERANCE} ULP from" if wrong else f"within {TOLERANCE} ULP of"
         text = f"{listed(names)} {'is' if len(names) == 1 else 'are'} {distance} exact"
         if not wrong and (self.undecided or self.sample is not None):
