@@ -46,6 +46,16 @@ def plot(lab: Lab) -> Locator:
 
 
 @shot
+def parametric(lab: Lab) -> Locator:
+    return bench(lab, "'(cos(t), sin(2t))', order=2, probe=0.4").locator(".wb-plot")
+
+
+@shot
+def difference(lab: Lab) -> Locator:
+    return bench(lab, "'sin(x)', difference_step=0.4").locator(".wb-plot")
+
+
+@shot
 def landscape(lab: Lab) -> Locator:
     lab.theme("Dark")
     return bench(lab, example="Rosenbrock's valley").locator(".wb-plot")
