@@ -30,7 +30,7 @@ class SampledCurve(NamedTuple):
     x: Array
     rows: Array
     breaks: list[Break]
-    kinks: list[Break]
+    kinks: list[float]
     spare_x: Array  # places off the grid; the probe comes first
     spare: Array
     endless: set[float]  # where a Python loop was given up
@@ -69,10 +69,30 @@ def sample_curve(sampler: Sampler, settings: Settings, x: Array) -> SampledCurve
     if settings.y_scale == "log":
         breaks = with_log_breaks(breaks, sample, x, fine_rows)
     jumps = [at for at in breaks if at.row == 1 and at.kind == "jump"]
-    kinks = [at for at in jumps if is_kink(x, fine_rows, at, fine.function.dtype)]
+    kinks = [at.x for at in jumps if is_kink(x, fine_rows, at, fine.function.dtype)]
+    if len(rows) > 1 and "log" in settings.scales:
+        kinks += _log_kinks(fine, settings, x, fine_rows)
     if fine is not sampler:
         breaks = [_widened(at, sampler, settings) for at in breaks]
     return SampledCurve(x, rows, breaks, kinks, spare_x, spare, endless)
+
+
+def _log_kinks(sampler: Sampler, settings: Settings, x: Array, rows: Array) -> list[float]:
+    """Kinks in the curve as log axes draw it, whose jump in f′ may be tiny beside the rest."""
+    across, up = settings.x_axis, settings.y_axis((1.0, 10.0))
+
+    def drawn(x: Array, rows: Array) -> Array:
+        with np.errstate(all="ignore"):
+            slope = rows[1] * up.stretch(rows[0]) / across.stretch(x)
+        return np.array([up.position(rows[0]), slope])
+
+    def closer(positions: Array) -> Array:
+        x = across.value(positions)
+        return drawn(x, sampler(settings.parameters, x))[1:]
+
+    positions, curve, dtype = across.position(x), drawn(x, rows), sampler.function.dtype
+    jumps = [at for at in find_breaks(closer, positions, curve[1:]) if at.kind == "jump"]
+    return [float(across.value(at.x)) for at in jumps if is_kink(positions, curve, at, dtype)]
 
 
 def _widened(at: Break, sampler: Sampler, settings: Settings) -> Break:
@@ -105,9 +125,9 @@ def curve_marks(curve: SampledCurve, name: str, x_range: ranges.Range, series: i
             offer(mark)
     for at in curve.breaks_of(0, "jump"):
         offer(Mark("jump", at.x, at.right[1], f"Jump at {place(at.x)}", series))
-    for at in curve.kinks if finite.any() else ():
-        y = float(np.interp(at.x, curve.x[finite], curve.rows[0, finite]))
-        offer(Mark("kink", at.x, y, f"Kink at {place(at.x)}", series))
+    for x in curve.kinks if finite.any() else ():
+        y = float(np.interp(x, curve.x[finite], curve.rows[0, finite]))
+        offer(Mark("kink", x, y, f"Kink at {place(x)}", series))
     return marks[:_MOST_MARKS]
 
 

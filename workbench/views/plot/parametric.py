@@ -17,6 +17,7 @@ from workbench.views.plot.scene import Mark, Polyline, Scene, Settings, Window, 
 
 _POINTS = 2 * CURVE_POINTS - 1  # with the probe, two batches
 _HEAD = 0.012  # of the plot's width
+_LONGEST = 1.25  # an arrow, over the curve's size
 STYLES = [
     Polyline(label="curve", series=0, width=2.8),
     Polyline(label="velocity", series=1, width=2.2),
@@ -38,7 +39,9 @@ def parametric_scene(
     size = max(hi - lo for lo, hi in extents)
     factors = [_arrow_factor(vectors[:-1], size, has_pole) for vectors in rows[1:]]
     with np.errstate(all="ignore"):
-        tips = [curve + factor * v[:-1] for factor, v in zip(factors, rows[1:], strict=True)]
+        arrows = [factor * v[:-1] for factor, v in zip(factors, rows[1:], strict=True)]
+        # Where the speed has no bound, as for sqrt(t), its arrows would leave the curve no room.
+        tips = [(curve + each)[np.hypot(*each.T) <= _LONGEST * size] for each in arrows]
     held = [curve, *([] if has_pole else tips), *([] if data is None else [data])]
     window = _window(np.concatenate(held), has_pole, settings)
     scene = Scene(*window, ("x", "y"), settings.scales, kind="parametric")
@@ -86,7 +89,7 @@ def _arrow_factor(vectors: Array, size: float, has_pole: bool) -> float:
     lengths = np.sort(np.hypot(*vectors.T))
     lengths = lengths[np.isfinite(lengths)]
     usual = float(lengths[int(len(lengths) * (0.5 if has_pole else 0.9))]) if len(lengths) else 0
-    if not usual or not size or 0.05 <= usual / size <= 1.25:
+    if not usual or not size or 0.05 <= usual / size <= _LONGEST:
         return 1.0
     return ranges.round_step(0.25 * size / usual)
 
