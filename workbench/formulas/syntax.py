@@ -45,8 +45,9 @@ class Term:
     | `results`, only as the whole of the last statement | | two or more |
 
     No formula reads as these kinds, which views use to show a graph's ops and their gradients:
-    `@` (left, right), `sum` (operand), `partial` (top, bottom), and `digits` and `text`, whose
-    value is shown as it is. A product in the style "dot" keeps its sign when it is typeset.
+    `@` (left, right), `sum` (operand), `partial` (top, bottom), `dotted` (the tangent of the name
+    that is its value), and `digits` and `text`, whose value is shown as it is.
+    A product in the style "dot" keeps its sign when it is typeset.
     A term in the style "short" is printed as by hand: `2 x/3`, and `ln` if that is its mark.
     """
 

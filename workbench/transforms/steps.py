@@ -1,19 +1,20 @@
-"""Backpropagation laid out step by step, for the tools that show or check each step."""
+"""Both modes of autodiff laid out step by step, for the tools that show or check each step."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from workbench.core import tree
 from workbench.core.dtypes import is_float
-from workbench.core.graph import Graph, Node
+from workbench.core.graph import Graph, Node, ancestors, descendants
 from workbench.core.interpreter import (
+    InputSpec,
     input_specs,
     make_graph,
     replay,
 )
 from workbench.core.tensor import Tensor
 from workbench.ops.creation import ones_like
-from workbench.transforms.autodiff import Recording, require_real
+from workbench.transforms.autodiff import Recording, require_real, transposed
 from workbench.transforms.backward import Cotangent
 from workbench.transforms.tape import Entry
 
@@ -71,4 +72,36 @@ def backprop(graph: Graph, wrt: Collection[Node] | None = None) -> Backprop:
         tuple(outputs),
         {forward[x]: gradient for x, gradient in zip(chosen, gradients, strict=True)},
         tuple(Step(*step) for step in steps),
+    )
+
+
+class Pushforward(NamedTuple):
+    graph: Graph  # its inputs: the function's, then a tangent for each input that moves
+    forward: dict[Node, Node]  # from each node of the original graph to its copy in this one
+    tangents: dict[Node, Node]  # of each original node by which those inputs move a result
+
+
+def pushforward(graph: Graph, wrt: Sequence[Node]) -> Pushforward:
+    """A graph's values and tangents as one graph. Inputs that are not in `wrt` are constants."""
+    reached = descendants(graph.nodes, wrt, lambda node: node.passes_gradient)
+    needed = ancestors(graph.outputs, inputs=lambda x: x.inputs if x in reached else ())
+    moving = list(dict.fromkeys([*wrt, *(node for node in needed if node in reached)]))
+
+    def with_tangents(*given: Tensor) -> tuple[Any, ...]:
+        values = dict(zip(graph.inputs, given, strict=False))
+
+        def run_forward(variables: Sequence[Tensor]) -> list[Tensor]:
+            values.update(zip(wrt, variables, strict=True))
+            values.update(replay(graph, [values[x] for x in graph.inputs]))
+            return [values[node] for node in moving]
+
+        run = Recording("trace", run_forward, [values[x] for x in wrt])
+        tangents = transposed(run)([Cotangent(seed) for seed in given[len(graph.inputs) :]])
+        return tangents, [run.tape.split(values[node])[0] for node in graph.nodes]
+
+    seeds = [InputSpec(f"tangent of {x.attrs['name']}", x.shape, x.dtype) for x in wrt]
+    whole = make_graph(with_tangents, [*input_specs(graph), *seeds], graph.device)
+    tangents, copies = tree.unflatten(whole.structure, whole.outputs)
+    return Pushforward(
+        whole, dict(zip(graph.nodes, copies, strict=True)), dict(zip(moving, tangents, strict=True))
     )

@@ -1,21 +1,27 @@
-"""The graph of ops, and backpropagation through it one step at a time."""
+"""The graph of ops, and either mode of autodiff through it one step at a time."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import traitlets
 from matplotlib.figure import Figure
 
-from workbench.core.graph import Node
+from workbench.core.graph import Graph, Node
 from workbench.views.graph.diagram import Diagram, diagram
+from workbench.views.graph.direction import applicable, check_direction, movable, tangents
 from workbench.views.graph.figure import diagram_figure
 from workbench.views.graph.folding import Part, PartTree
+from workbench.views.graph.forward_mode import ForwardStepper
 from workbench.views.graph.hidden_faults import FaultFinder, HiddenFault
 from workbench.views.graph.lineage import matching_nodes
+from workbench.views.graph.matrices import DerivativeMatrix, pass_counts
 from workbench.views.graph.nesting import Interior, OpenedNode, interior
-from workbench.views.graph.stepper import PassValues, StepDetails, Stepper
+from workbench.views.graph.stepper import Stepper
+from workbench.views.graph.stepping import Schedule, StepDetails, StepValues
 from workbench.views.graph.svg import Marks, svg
 from workbench.views.graph.tensor_picture import tensor_picture
 from workbench.widgets.assets import script, styles
@@ -23,17 +29,24 @@ from workbench.widgets.inspector import Inspector
 
 _END = -1
 _ITERATION = "loop iteration"  # with a space, so that no variable has this name
+_MOST_TANGENT_FIELDS = 6  # with more inputs, the page chooses one to move
+_MOST_NODES_UNASKED = 200  # a larger graph's Jacobian or Hessian waits for its button
+_NEW_NUMBERS = frozenset({"graph", "probe", "parameters", "path", "mode", "direction"})
 
 
 class GraphView(Inspector):
     """A function's graph, with its values and gradients at the probe or at example arguments.
 
-    `step` walks through both passes: 0 is the start, and -1 the end.
+    `step` walks through the passes: 0 is the start, and -1 the end. `mode` is "reverse" or
+    "forward". In forward mode, `direction` has a tangent for each input that moves, by name.
 
     >>> view = wb.widgets.GraphView("sin(x^2)", probe=2.0)
     >>> view.step = 4
     >>> view.scene["heading"]
     'Back through Sin'
+    >>> view.mode, view.direction, view.step = "forward", {"x": 0.5}, 2
+    >>> view.scene["heading"]
+    'Forward through Sin'
     >>> layer = wb.widgets.GraphView(lambda w, x: wb.sum(x @ w), np.ones((3, 2)), np.ones((5, 3)))
     >>> layer.scene["heading"]
     'The value and its gradient'
@@ -46,15 +59,20 @@ class GraphView(Inspector):
     watches = frozenset({"graph", "probe", "parameters", "selected", "line_nodes", "blamed"})
 
     step = traitlets.Int(_END, help="Negative steps count from the end.").tag(sync=True)
+    mode = traitlets.Enum(["reverse", "forward"], "reverse").tag(sync=True)
+    direction: Any = traitlets.Dict(help="If it is empty, the first input moves at a rate of 1.")
     scene: Any = traitlets.Dict(help="What the page shows.").tag(sync=True)
 
-    _stepper: Stepper | None = None
+    _stepper: Stepper | ForwardStepper | None = None
     _shown_step = _END
     _tree: PartTree
     _drawn: Diagram
-    _passes: PassValues | None = None
+    _passes: StepValues | None = None
     _faults: FaultFinder
     _marks: Marks
+    _matrix: DerivativeMatrix
+    _matrix_html: str | None = None  # at this point, once it has been shown
+    _wants_matrix = False
     _shows_tensor = False
     _opened: frozenset[Part] = frozenset()  # by the user
     _revealed: frozenset[Part] = frozenset()  # for as long as the step or the selection is inside
@@ -62,6 +80,7 @@ class GraphView(Inspector):
     _path: tuple[OpenedNode, ...] = ()  # to the body or the branch that is shown
     _interior: Interior
     _selected_inside: Node | None = None
+    _direction_inside: Mapping[str, float] = {}
 
     @property
     def _selected(self) -> Node | None:
@@ -85,20 +104,47 @@ class GraphView(Inspector):
             )  # if it cannot be followed, the whole graph shows next
             self._interior = interior(state.graph, state.arguments, path, state.backend)
             self._path = self._interior.path
-        if self._stepper is None or self._stepper.graph is not self._interior.graph:
-            with state.working("Laying out the graph"):
-                self._adopt(Stepper(self._interior.graph))
-        assert self._stepper is not None
+            self._matrix_html = None
+        graph, arguments = self._interior.graph, self._interior.arguments
+        seeds = tangents(graph, self._direction) if self.mode == "forward" else {}
+        stepper = self._stepper_for(graph, tuple(seeds))
         try:
-            if changed & {"graph", "probe", "parameters", "path"}:
+            if changed & _NEW_NUMBERS:
                 self._passes = None
-                with state.working("Running both passes"):
-                    self._passes = self._stepper.run(self._interior.arguments, state.backend)
-                    self._faults = FaultFinder(self._stepper, self._passes.tensors)
+                with state.working("Computing the derivatives"):
+                    if isinstance(stepper, ForwardStepper):
+                        self._passes = stepper.run(arguments, state.backend, seeds)
+                    else:
+                        self._passes = stepper.run(arguments, state.backend)
+                    self._faults = FaultFinder(stepper, self._passes.tensors)
         finally:  # a graph that this backend cannot run is still drawn, without numbers
-            self._show(self._stepper, changed)
+            self._show(stepper, changed)
 
-    def _show(self, stepper: Stepper, changed: frozenset[str]) -> None:
+    @property
+    def _direction(self) -> dict[str, Any]:
+        """A body has inputs of its own, and so a direction of its own."""
+        given = self._direction_inside if self._path else self.direction
+        return applicable(self._interior.graph, given)
+
+    def _stepper_for(self, graph: Graph, moving: tuple[Node, ...]) -> Stepper | ForwardStepper:
+        old, is_forward = self._stepper, self.mode == "forward"
+        fits = (
+            is_forward and old.moving == moving
+            if isinstance(old, ForwardStepper)
+            else not is_forward
+        )
+        if old and old.graph is graph and fits:
+            return old
+        with self.state.working("Laying out the graph"):
+            new = ForwardStepper(graph, moving) if is_forward else Stepper(graph)
+            if old is None or old.graph is not graph:
+                self._adopt(new)
+            if old and type(old) is not type(new):
+                self._shown_step = self.step = _END
+        self._stepper = new
+        return new
+
+    def _show(self, stepper: Schedule, changed: frozenset[str]) -> None:
         schedule = stepper.schedule
         last = len(schedule) - 1
         position = max(last + 1 + self.step, 0) if self.step < 0 else min(self.step, last)
@@ -113,7 +159,7 @@ class GraphView(Inspector):
             self._lay_out()
         self._draw(stepper, position)
 
-    def _adopt(self, stepper: Stepper) -> None:
+    def _adopt(self, stepper: Schedule) -> None:
         """Another trace of the same ops keeps the step and the open folds."""
         tree = PartTree(stepper.graph)
         if self._stepper and (twins := matching_nodes(self._stepper.graph, stepper.graph)):
@@ -127,7 +173,12 @@ class GraphView(Inspector):
         elif self._stepper:
             self._opened = self._revealed = frozenset()
             self._shown_step = self.step = _END
-        self._stepper, self._tree, self._selected_inside = stepper, tree, None
+            self._wants_matrix = False
+        self._tree, self._selected_inside = tree, None
+        variables = stepper.graph.inputs[: len(self.state.variables) or None]
+        self._matrix = DerivativeMatrix(
+            stepper.graph, () if self._path else variables, stepper.output_name
+        )
         self._lay_out()
 
     def _lay_out(self) -> None:
@@ -140,7 +191,7 @@ class GraphView(Inspector):
     def _reveal(self, node: Node | None) -> None:
         self._revealed = frozenset(_enclosing(self._tree, node))
 
-    def _draw(self, stepper: Stepper, position: int) -> None:
+    def _draw(self, stepper: Schedule, position: int) -> None:
         state, drawn, passes = self.state, self._drawn, self._passes
         (phase, node), chosen = stepper.schedule[position], self._selected
         parts = [box.part for box in drawn.boxes]
@@ -170,9 +221,13 @@ class GraphView(Inspector):
         if self._interior.is_loop:
             fields.append((_ITERATION, self._path[-1].iteration))
         if title and phase == "end" and follows_step:
-            details = details._replace(
-                heading="One step, and the gradient of the sum of its results"
+            what = (
+                "its tangents"
+                if self.mode == "forward"
+                else "the gradient of the sum of its results"
             )
+            details = details._replace(heading=f"One step, and {what}")
+        is_outcome = phase == "end" and follows_step and passes is not None and not title
         self.scene = {
             "svg": svg(drawn, self._marks),
             "position": position,
@@ -181,6 +236,10 @@ class GraphView(Inspector):
             "heading": f"{title}: {details.heading}" if title else details.heading,
             "rows": details.rows,
             "fields": fields,
+            "mode": self.mode,
+            "direction": self._direction_controls() if self.mode == "forward" else None,
+            "passes": pass_counts(stepper.graph) if is_outcome else "",
+            "matrix": self._matrix_part() if is_outcome and self._matrix.name else None,
             "can_open": can_open,
             "can_fold": bool(self._opened | self._revealed or self._path),
             "has_arrays": any(_is_array(part.result) for part in parts),
@@ -188,15 +247,32 @@ class GraphView(Inspector):
             "fault": fault.symbol if (fault := self._fault_to_find()) else "",
         }
 
+    def _direction_controls(self) -> dict[str, Any]:
+        """A field for each input's tangent, or if they are many, their names to choose from."""
+        names, own = list(movable(self._interior.graph)), self._direction
+        if len(names) <= _MOST_TANGENT_FIELDS and not any(map(np.ndim, own.values())):
+            return {"fields": [(name, float(own.get(name, 0))) for name in names], "choices": []}
+        is_one = len(own) == 1 and np.array_equal(*own.values(), 1)
+        return {"fields": [], "choices": names, "chosen": next(iter(own)) if is_one else ""}
+
+    def _matrix_part(self) -> dict[str, str]:
+        """With no HTML, the page offers a button."""
+        is_due = self._wants_matrix or len(self._interior.graph.nodes) <= _MOST_NODES_UNASKED
+        if is_due and self._matrix_html is None:
+            with self.state.working(f"Computing the {self._matrix.name}"):
+                self._matrix_html = self._matrix.html(self._interior.arguments, self.state.backend)
+        return {"name": self._matrix.name, "html": self._matrix_html or ""}
+
     def _pictures(self, node: Node | None, position: int) -> list[dict[str, Any]]:
-        """Of the node's value and gradient, as far as this step has them."""
+        """Of the node's value and derivative, as far as this step has them."""
         passes = self._passes
         if not (passes and node and 0 not in node.shape):
             return []
         if not passes.node_values(node, position).value:
             return []
         name = self._interior.graph.names[node]
-        both = {name: passes.value(node), f"gradient in {name}": passes.gradient(node, position)}
+        what = f"tangent of {name}" if self.mode == "forward" else f"gradient in {name}"
+        both = {name: passes.value(node), what: passes.derivative(node, position)}
         return [tensor_picture(title, x) for title, x in both.items() if x is not None]
 
     def _fault_to_find(self, box: int | None = None) -> HiddenFault | None:
@@ -204,12 +280,36 @@ class GraphView(Inspector):
         hidden = self._marks.hidden
         if box is not None and box in hidden:
             return hidden[box]
-        return min(hidden.values(), key=lambda x: (not x.begins, x.position), default=None)
+        return min(hidden.values(), key=lambda x: (not x.begins, -x.size, x.position), default=None)
 
     @traitlets.observe("step")
     def _step_changed(self, change: Any) -> None:
         if self.step != self._shown_step:
             self.invalidate("step")
+
+    @traitlets.validate("direction")
+    def _check_direction(self, proposal: Any) -> Any:
+        check_direction(self.state.graph, proposal.value)
+        return proposal.value
+
+    @traitlets.observe("mode", "direction")
+    def _setting_changed(self, change: Any) -> None:
+        self.invalidate(change.name)
+
+    def on_move(self, name: str, rate: float | None = None) -> None:
+        """Set one input's tangent. With no rate, move that input alone."""
+        direction = {name: 1.0} if rate is None else self._direction | {name: rate}
+        if self._path:
+            check_direction(self._interior.graph, direction)
+            self._direction_inside = direction
+            self.invalidate("direction")
+        else:
+            self.direction = direction
+
+    def on_matrix(self) -> None:
+        """Compute the Jacobian or Hessian of a large graph, from now on."""
+        self._wants_matrix = True
+        self.invalidate("matrix")
 
     def _part(self, box: int | None) -> Part | None:
         boxes = self._drawn.boxes
@@ -237,7 +337,7 @@ class GraphView(Inspector):
         self.invalidate("tensor")
 
     def on_find(self, box: int | None = None) -> None:
-        """Open the folds around a hidden NaN or infinity, and select its op."""
+        """Open the folds around a hidden NaN, infinity or large derivative, and select its op."""
         if fault := self._fault_to_find(box):
             part = self._tree.part_of[fault.node]
             self._refold(set(part.enclosing()), part)

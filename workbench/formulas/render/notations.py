@@ -85,6 +85,9 @@ class MathML:
     def subscript(self, base: str, index: str) -> str:
         return self._pair("msub", base, index)
 
+    def dot(self, base: str) -> str:
+        return f'<mover accent="true">{base}<mo>˙</mo></mover>'
+
     def root(self, inner: str, index: str | None) -> str:
         return f"<msqrt>{inner}</msqrt>" if index is None else self._pair("mroot", inner, index)
 
@@ -148,6 +151,9 @@ class LaTeX:
 
     def subscript(self, base: str, index: str) -> str:
         return f"{base.rstrip()}_{{{index}}}"
+
+    def dot(self, base: str) -> str:
+        return rf"\dot{{{base}}}"
 
     def root(self, inner: str, index: str | None) -> str:
         return rf"\sqrt{{{inner}}}" if index is None else rf"\sqrt[{index}]{{{inner}}}"

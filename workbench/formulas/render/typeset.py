@@ -95,6 +95,8 @@ class Typesetter:
             return self.name(term.value if kind == "name" else _CONSTANTS[term.value])
         if kind in ("digits", "text"):
             return _Fragment(to.number(term.value) if kind == "digits" else to.function(term.value))
+        if kind == "dotted":
+            return self.name(term.value, dotted=True)
         if kind == "partial":
             top, bottom = (to.function("∂") + box.markup for box in boxes)
             return _Fragment(to.fraction(top, bottom), POWER, "word", "word")
@@ -168,11 +170,11 @@ class Typesetter:
         product = self.to.number(digits) + self.to.operator("times") + scale
         return _Fragment(product, PRODUCT, "digit")
 
-    def name(self, name: str) -> _Fragment:
+    def name(self, name: str, dotted: bool = False) -> _Fragment:
         indexed = _INDEXED.fullmatch(name)
         stem = indexed[1] if indexed else name
         stem = GREEK.get(stem, stem)
-        markup = self.to.name(stem)
+        markup = self.to.dot(self.to.name(stem)) if dotted else self.to.name(stem)
         if indexed:
             index = indexed[2] or indexed[3]
             write = self.to.number if index.isdigit() else self.to.name

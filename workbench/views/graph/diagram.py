@@ -9,6 +9,7 @@ from workbench.analysis.report import counted
 from workbench.core.devices import Array
 from workbench.core.dtypes import is_float
 from workbench.core.graph import INPUT, Node
+from workbench.core.registry import title_of
 from workbench.formulas.render.from_graph import TermBuilder, called
 from workbench.formulas.render.printer import write_term
 from workbench.formulas.syntax import Term
@@ -82,8 +83,8 @@ def _box(part: Part, names: Mapping[Node, str], outputs: Container[Node]) -> Nod
         notes = [part.scope] if part.scope != title else []
     elif part.children and not part.name:
         kind, title = "fold", f"{len(part.nodes):,} nodes"
-        common = Counter(map(_plain_name, part.nodes)).most_common(1)[0]
-        lines = [f"{names[part.nodes[0]]} … {names[node]}", f"{common[1]:,} of {common[0]}"]
+        common = Counter(title_of(inner.op) for inner in part.nodes).most_common(1)[0]
+        lines = [f"{names[part.nodes[0]]} … {names[node]}", f"{common[1]:,} {common[0]}"]
         if len(scopes := _scopes_in(part)) > 1:
             title, lines = _scope_title(scopes[0]), [f"to {_scope_title(scopes[-1])}", title]
     elif node.is_leaf:
@@ -97,7 +98,8 @@ def _box(part: Part, names: Mapping[Node, str], outputs: Container[Node]) -> Nod
             given = [x for x in call.inputs if isinstance(x, Node) and x in names] if call else []
             operands = [names[x] for x in dict.fromkeys([*given, *used]) if x not in inside]
         lines = [f"{names[node]} = {_call_text(part, operands)}"]
-        if len(lines[0]) > _LONGEST_LINE:  # the title can say what the op is
+        is_operator = node.config.symbol and not part.name
+        if len(lines[0]) > _LONGEST_LINE and not is_operator:  # the title can say what the op is
             title, lines = (
                 call.title if call and part.name else node.config.title,
                 [f"{names[node]} = …({', '.join(operands)})"],

@@ -53,8 +53,22 @@ def name(text: str) -> Term:
     return Term("name", text)
 
 
+def signed(value: float) -> Term:
+    """A number that gets brackets where its sign needs them."""
+    return TermBuilder({}, _DIGITS).number(value + 0.0)
+
+
+def dotted(text: str) -> Term:
+    return Term("dotted", text)
+
+
 def partial(top: str, bottom: str) -> Term:
     return Term("partial", None, (name(top), name(bottom)))
+
+
+def math_html(term: Term) -> str:
+    notation = MathML()
+    return notation.lines([Typesetter(notation).side(term)])
 
 
 def equation(left: Term, *sides: Term, adds: bool = False) -> str:
@@ -78,11 +92,11 @@ def _structure(side: Term) -> Hashable:
     return tuple((term.kind, term.value, len(term.children)) for term in postorder(side))
 
 
-def _times(left: Term, right: Term) -> Term:
+def times(left: Term, right: Term) -> Term:
     return Term("*", None, (left, right), style="dot")
 
 
-def _with_dots(root: Term) -> Term:
+def with_dots(root: Term) -> Term:
     """Numbers and tensors that stand side by side get the sign that names do without."""
     for term in postorder(root):
         if term.kind == "*":
@@ -100,26 +114,26 @@ class LocalRule:
         node = self._node
         graph = self._traced(None)
         sides = [self._in_names(graph)]
-        if _are_numbers([node, *node.inputs]):
+        if are_numbers([node, *node.inputs]):
             sides += self._in_numbers(graph, [values[x].item() for x in self._operands()])
-        if _are_numbers([node]):
+        if are_numbers([node]):
             sides.append(number(values[node]))
         return equation(name(self._names[node]), *sides)
 
     def backward(self, index: int, values: Mapping[Node, Array], dy: Array | None) -> list[Term]:
         """What input `index` receives, in names, and in numbers too if `dy` is given."""
         node, graph = self._node, self._traced(index)
-        if dy is None or not _are_numbers([node, *node.inputs]):
+        if dy is None or not are_numbers([node, *node.inputs]):
             return [self._in_names(graph, index)]
         given = [values[x].item() for x in self._operands()]
         if not self._is_short(graph):
-            graph = _branches_taken(graph, self._evaluate(graph, [*given, dy.item()]))
+            graph = branches_taken(graph, self._evaluate(graph, [*given, dy.item()]))
         if self._is_short(graph):
             in_numbers = self._in_numbers(graph, [*given, dy.item()], values[node].item())
             return [self._in_names(graph), *in_numbers]
         derivative = self._evaluate(graph, [*given, 1.0])[graph.outputs[0]].numpy()
         factor = Term("neg", None, (number(-derivative),)) if derivative < 0 else number(derivative)
-        return [self._chain_rule(index), _times(number(dy), factor)]
+        return [self._chain_rule(index), times(number(dy), factor)]
 
     def _operands(self) -> list[Node]:
         return [x for x in self._node.inputs if x.literal is None]
@@ -170,18 +184,18 @@ class LocalRule:
         return self._substitutes(graph, [*names, dy], self._names[self._node])
 
     def _is_short(self, graph: Graph) -> bool:
-        term = _as_formula(graph, self._named(graph, "d"))
+        term = as_formula(graph, self._named(graph, "d"))
         return term is not None and len(write_term(term)) <= _LONGEST_RULE
 
     def _chain_rule(self, index: int) -> Term:
         here, there = self._names[self._node], self._names[self._node.inputs[index]]
-        return _times(partial(self._output, here), partial(here, there))
+        return times(partial(self._output, here), partial(here, there))
 
     def _in_numbers(
         self, graph: Graph, numbers: Sequence[float], result: float | None = None
     ) -> list[Term]:
-        term = _as_formula(graph, self._substitutes(graph, numbers, result))
-        return [] if term is None else [_with_dots(term)]
+        term = as_formula(graph, self._substitutes(graph, numbers, result))
+        return [] if term is None else [with_dots(term)]
 
     def _in_names(self, graph: Graph, index: int | None = None) -> Term:
         if index is not None and self._node.inputs[index].shape != self._node.shape:
@@ -194,19 +208,19 @@ class LocalRule:
     def _term(self, graph: Graph, index: int | None) -> Term:
         shown = self._named(graph, partial(self._output, self._names[self._node]))
         is_elementwise = all(node.is_leaf or node.config.elementwise for node in graph.nodes)
-        term = _as_formula(graph, shown) if is_elementwise else None
+        term = as_formula(graph, shown) if is_elementwise else None
         if term is not None and (index is None or self._is_short(graph)):
             return term
         if index is None or len(graph.nodes) - len(graph.inputs) <= _MOST_CALLS:
-            return _as_calls(graph, shown)
+            return as_calls(graph, shown)
         return self._chain_rule(index)
 
 
-def _are_numbers(nodes: Sequence[Node]) -> bool:
+def are_numbers(nodes: Sequence[Node]) -> bool:
     return all(math.prod(node.shape) == 1 and not is_complex(node.dtype) for node in nodes)
 
 
-def _as_formula(graph: Graph, shown: _Shown) -> Term | None:
+def as_formula(graph: Graph, shown: _Shown) -> Term | None:
     """The graph as one expression of the formula language, if it has one."""
     try:
         *definitions, result = TermBuilder(shown, _DIGITS).statements(graph.outputs[0])[0]
@@ -215,7 +229,7 @@ def _as_formula(graph: Graph, shown: _Shown) -> Term | None:
     return None if definitions else result.value
 
 
-def _branches_taken(graph: Graph, values: Mapping[Node, Tensor]) -> Graph:
+def branches_taken(graph: Graph, values: Mapping[Node, Tensor]) -> Graph:
     """The graph with each `where` replaced by the side that it takes at these values."""
 
     def rule(node: Node, inputs: list[Node]) -> Node:
@@ -226,7 +240,7 @@ def _branches_taken(graph: Graph, values: Mapping[Node, Tensor]) -> Graph:
     return rebuild(graph, rule)[0]
 
 
-def _as_calls(graph: Graph, shown: _Shown) -> Term:
+def as_calls(graph: Graph, shown: _Shown) -> Term:
     """A small graph of tensor ops as nested calls, with the usual signs for matrices."""
     builder = TermBuilder(shown, _DIGITS)
 
@@ -242,4 +256,4 @@ def _as_calls(graph: Graph, shown: _Shown) -> Term:
         return builder.op(node, [*inputs, *(Term("text", text) for text in attrs)])
 
     terms = interpret(graph.nodes, rule, {node: builder.leaf(x) for node, x in shown.items()})
-    return _with_dots(terms[graph.outputs[0]])
+    return with_dots(terms[graph.outputs[0]])

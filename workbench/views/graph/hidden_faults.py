@@ -1,6 +1,7 @@
-"""The NaN and infinities that a folded box hides."""
+"""The NaN, infinities and large derivatives that a folded box hides."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,8 +12,11 @@ from workbench.analysis.report import forward_node
 from workbench.core.devices import Array
 from workbench.core.graph import CONSTANT, Node
 from workbench.core.tensor import Tensor
+from workbench.views.graph.equations import number_text
 from workbench.views.graph.folding import Part
-from workbench.views.graph.stepper import PassStep, Stepper
+from workbench.views.graph.stepping import Schedule
+
+_LARGE = 100  # times both 1 and the derivative that the fold shows
 
 
 class HiddenFault(NamedTuple):
@@ -20,63 +24,83 @@ class HiddenFault(NamedTuple):
     position: int  # the step at which it appears
     is_nan: bool
     begins: bool = False  # it is made here, and reaches the result or a gradient
+    size: float = math.inf  # of a finite derivative
+    noun: str = ""  # what that is called
 
     @property
     def symbol(self) -> str:
+        if math.isfinite(self.size):
+            return f"large {self.noun}"
         return "NaN" if self.is_nan else "∞"
 
     @property
     def text(self) -> str:
+        if math.isfinite(self.size):
+            return f"{self.noun} {number_text(float(f'{self.size:.2g}'))} inside"
         return f"{self.symbol} {'begins here' if self.begins else 'inside'}"
 
 
 class FaultFinder:
-    """For one run of both passes. Each tensor is looked at once, when a fold first hides it."""
+    """For one run of a stepper. Each tensor is looked at once, when a fold first hides it."""
 
-    def __init__(self, stepper: Stepper, tensors: Mapping[Node, Tensor]) -> None:
+    def __init__(self, stepper: Schedule, tensors: Mapping[Node, Tensor]) -> None:
         self._stepper, self._tensors = stepper, tensors
-        self._found: dict[Node, list[HiddenFault]] = {}
+        self._sizes: dict[Node, float] = {}
 
     def _value(self, node: Node) -> Array:
         return (node.attrs["value"] if node.op == CONSTANT else self._tensors[node]).numpy()
 
-    def _position(self, phase: str, node: Node) -> int:
-        otherwise = 0 if phase == "forward" else len(self._stepper.schedule) - 1
-        return self._stepper.position_of.get(PassStep(phase, node), otherwise)
+    def _size(self, node: Node) -> float:
+        """The largest magnitude in it, or NaN if it holds one."""
+        if node not in self._sizes:
+            value = self._value(node)
+            self._sizes[node] = float(
+                abs(value.item()) if value.size == 1 else np.abs(value).max(initial=0)
+            )
+        return self._sizes[node]
 
     @cached_property
     def beginnings(self) -> list[HiddenFault]:
         """Those that matter, as `diagnose` finds them, the earliest first."""
-        passes = self._stepper.backprop
-        results = (*passes.outputs, *passes.gradients.values())
+        stepper = self._stepper
+        results = (*(stepper.copies[y] for y in stepper.graph.outputs), *stepper.derivatives)
         marks = {node: not_finite(self._value(node)) for node in results}
-        originals = {copy: node for node, copy in reversed(passes.forward.items())}
+        originals = {copy: node for node, copy in reversed(list(stepper.copies.items()))}
         found = []
-        for failed, _, nan_maker in faults_behind(marks, passes.graph.nodes, self._value):
+        for failed, _, nan_maker in faults_behind(marks, stepper.traced.nodes, self._value):
             if failed.op == CONSTANT and nan_maker:  # an infinite mask is meant, and its NaN is not
                 failed = nan_maker
             node = originals.get(failed) or originals.get(forward_node(failed))
             if node is not None and node.literal is None:
-                position = self._position("forward" if failed in originals else "backward", node)
+                step = stepper.computed_at if failed in originals else stepper.differentiated_at
                 is_nan = bool(np.isnan(self._value(failed)).any())
-                found.append(HiddenFault(node, position, is_nan, begins=True))
+                found.append(HiddenFault(node, step(node), is_nan, begins=True))
         return found
 
-    def _at(self, node: Node) -> list[HiddenFault]:
-        if node not in self._found:
-            passes, step = self._stepper.backprop, self._stepper.steps.get(node)
-            copy = passes.forward[node]
-            both = {"forward": copy, "backward": step.dy if step else passes.gradients.get(copy)}
-            arrays = {phase: self._value(x) for phase, x in both.items() if x is not None}
-            self._found[node] = [
-                HiddenFault(node, self._position(phase, node), bool(np.isnan(array).any()))
-                for phase, array in arrays.items()
-                if not np.isfinite(array).all()
-            ]
-        return self._found[node]
+    def _not_finite(self, node: Node) -> Iterator[HiddenFault]:
+        stepper = self._stepper
+        own = [(stepper.copies[node], stepper.computed_at)]
+        for x, step in own + [
+            (x, stepper.differentiated_at) for x in stepper.derivatives_at(node)[:1]
+        ]:
+            if not math.isfinite(size := self._size(x)):
+                yield HiddenFault(node, step(node), math.isnan(size))
+
+    def _large(self, part: Part, position: int) -> HiddenFault | None:
+        """The op whose rule first makes the fold's largest derivative, if that is large."""
+        stepper = self._stepper
+        shown = max([1.0, *map(self._size, stepper.derivatives_at(part.result)[:1])])
+        found = [
+            HiddenFault(node, step, False, size=size, noun=stepper.noun)
+            for node in part.nodes
+            if (step := stepper.differentiated_at(node)) <= position
+            for size in map(self._size, stepper.derivatives_at(node))
+            if _LARGE * shown <= size < math.inf
+        ]
+        return min(found, key=lambda fault: (-fault.size, fault.position), default=None)
 
     def inside(self, part: Part, position: int) -> HiddenFault | None:
-        """Up to this step: one that begins in the part, or else its first NaN, or infinity."""
+        """Up to this step: one that begins in the part, or its first NaN, infinity or large one."""
         if not part.children:
             return None
         nodes = set(part.nodes)
@@ -85,5 +109,6 @@ class FaultFinder:
                 return fault
         if part.name:  # a composite may work out a branch only to discard it
             return None
-        met = (x for node in part.nodes for x in self._at(node) if x.position <= position)
-        return min(met, key=lambda fault: (not fault.is_nan, fault.position), default=None)
+        met = (x for node in part.nodes for x in self._not_finite(node) if x.position <= position)
+        first = min(met, key=lambda fault: (not fault.is_nan, fault.position), default=None)
+        return first or self._large(part, position)

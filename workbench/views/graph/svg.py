@@ -10,7 +10,7 @@ from workbench.views.graph.diagram import LINE_HEIGHT, PADDING, Diagram, NodeBox
 from workbench.views.graph.folding import PartTree
 from workbench.views.graph.hidden_faults import HiddenFault
 from workbench.views.graph.layout import Link, Point, Rect
-from workbench.views.graph.stepper import NodeValues
+from workbench.views.graph.stepping import NodeValues
 
 _LONGEST_LISTING = 200
 # In a page the theme's variables apply. In an image the fallbacks do, on a paper of their own.
@@ -94,7 +94,7 @@ def text_rows(box: NodeBox, values: NodeValues | None, blamed: bool) -> list[tup
     rows = [("title", title), *(("line", line) for line in box.lines)]
     if values is not None:
         rows.append(("value", values.value and f"▸ {values.value}"))
-        rows.append(("gradient", values.gradient and f"◂ {values.gradient}"))
+        rows.append(("gradient", values.tangent or (values.gradient and f"◂ {values.gradient}")))
     return rows
 
 
@@ -115,7 +115,8 @@ def _box(index: int, box: NodeBox, rect: Rect, marks: Marks | None) -> str:
     if marks is not None:
         spoken = list(box.description)
         spoken += [f"value {values.value}"] if values and values.value else []
-        spoken += [f"gradient {values.gradient}"] if values and values.gradient else []
+        if values and values.gradient:
+            spoken.append(f"{'tangent' if values.tangent else 'gradient'} {values.gradient}")
         spoken += ["folded"] if box.part.can_open else []
         spoken += [hidden.text] if hidden else []
         spoken += ["blamed"] if states["blamed"] else []

@@ -1,4 +1,5 @@
 import { inputFields } from "./fields.js";
+import { directionRow } from "./graph-direction.js";
 import { act, button, h, mount, put } from "./shared.js";
 import { tensorPanel } from "./tensor-picture.js";
 
@@ -54,6 +55,9 @@ function render({ model, el }) {
   const finish = button("Finish", () => go(last()));
   const slider = h("input", { type: "range", min: 0, "aria-label": "Step", oninput: () => go(+slider.value) });
   const count = h("span", { class: "wb-muted wb-count" });
+  const mode = h("select", { "aria-label": "Mode", onchange: () => put(model, "mode", mode.value) },
+    h("option", { value: "reverse" }, "Reverse mode"), h("option", { value: "forward" }, "Forward mode"));
+  const direction = directionRow(model);
   const fields = inputFields(model);
   const open = button("Open", () => act(model, "open", { box: chosen }), { title: "Show what is inside (Enter)" });
   const fold = button("Fold", () => act(model, "fold", { box: chosen }), { title: "Fold it again (-)" });
@@ -64,11 +68,17 @@ function render({ model, el }) {
   const stage = h("div", { class: "wb-stage", role: "listbox", tabindex: 0, "aria-label": "Graph" });
   const heading = h("strong");
   const rows = h("div", { class: "wb-rules" });
-  const legend = h("span", { class: "wb-legend" }, h("span", {}, "▸ value"), h("span", {}, "◂ gradient"));
+  const matrix = h("div", { class: "wb-matrix-holder" });
+  const compute = button("", () => act(model, "matrix"), { title: "Compute it at this point, and as the point moves" });
+  const passes = h("div", { class: "wb-muted wb-passes" });
+  const derivativeKey = h("span");
+  const legend = h("span", { class: "wb-legend" }, h("span", {}, "▸ value"), derivativeKey);
   const card = h("div", { class: "wb-card", role: "status", "aria-label": "Rule" },
-    h("div", { class: "wb-row" }, heading, h("span", { class: "wb-spacer" }), legend), rows);
+    h("div", { class: "wb-row" }, heading, h("span", { class: "wb-spacer" }), legend),
+    h("div", { class: "wb-outcome" }, rows, matrix, compute), passes);
   root.append(
-    h("div", { class: "wb-row" }, back, next, finish, slider, count, h("span", { class: "wb-spacer" }), find, values, open, fold, fields),
+    h("div", { class: "wb-row" }, mode, back, next, finish, slider, count, h("span", { class: "wb-spacer" }), find, values, open, fold, fields),
+    direction.element,
     stage,
     tensor.element,
     card,
@@ -122,6 +132,7 @@ function render({ model, el }) {
     slider.value = now;
     count.textContent = `${now} / ${end}`;
   });
+  watch("mode", () => (mode.value = model.get("mode")));
   watch("scene", () => {
     const scene = model.get("scene");
     if (!scene.svg) return;
@@ -136,6 +147,13 @@ function render({ model, el }) {
     values.hidden = !scene.has_arrays && !scene.tensor;
     values.setAttribute("aria-pressed", Boolean(scene.tensor));
     tensor.show(scene.tensor);
+    direction.show(scene.direction);
+    derivativeKey.textContent = scene.mode === "forward" ? "+ tangent ε" : "◂ gradient";
+    matrix.innerHTML = scene.matrix?.html ?? "";
+    if (scene.matrix?.html && compute.matches(":focus")) stage.focus();
+    compute.hidden = scene.matrix?.html !== "";
+    compute.textContent = scene.matrix?.name ?? "";
+    passes.textContent = scene.passes;
     card.dataset.phase = scene.phase;
     heading.textContent = scene.heading;
     rows.innerHTML = scene.rows.map((row) => `<div>${row}</div>`).join("");
