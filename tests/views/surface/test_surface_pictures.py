@@ -143,6 +143,12 @@ def test_colours_follow_the_normal_or_the_length_of_the_gradient():
         ("0.5 - exp(-20 (x^2 + y^2 + z^2))", (0, 0, 0), 0.186),
         ("(x^2 + y^2 + z^2 - 1)^3", (0, 0, 0), 1),
         (f"min({R} - 1, y + 1)", (0, 0, 0), 1),
+        (f"-max(1 - {R}, 0.01 - hypot(hypot(x, z) - 4, y))", (0, 0, 0), 4),
+        ("exp(x^2 + y^2 + z^2) - 2", (0, 0, 0), 0.833),
+        ("x^2 + y^2 + 1000 z^2 - 1", (0, 0, 0), 1),
+        # Bounds on the distance to flat ellipsoids, which stay low far from them.
+        ("0.1 (sqrt(x^2 + 100 y^2 + z^2) - 1)", (0, 0, 0), 1),
+        (f"-max(1 - {R}, 0.02 (1 - sqrt(4 x^2 + 2500 y^2 + 4 z^2)))", (0, 0, 0), 1),
     ],
 )
 def test_the_first_camera_frames_the_shape(text, centre, size):

@@ -11,6 +11,8 @@ _HALF_WIDTHS = (8.0, 1.5, 64.0, 4096.0)  # of the grids about the origin, in the
 _WIDER = 8.0  # a surface that also leaves a grid this many times as wide is taken to have no end
 _MOST_REFINEMENTS = 8
 _MARGIN = 1.15
+_HALVINGS = 8  # of the step with which a dip is followed down
+_NEIGHBOURS = np.indices((3, 3, 3)).reshape(3, -1).T - 1
 
 
 def framed(field: Field) -> Camera:
@@ -45,9 +47,27 @@ def _search(field: Field, centre: Array, half: float | Array) -> tuple[Array, Ar
         # A shape that is thinner than a cell changes no sign, but the values dip towards it.
         lower, higher = np.minimum(size[:-2], size[2:]), np.maximum(size[:-2], size[2:])
         dip[1:-1] |= (size[1:-1] <= lower) & (size[1:-1] < 0.56 * higher)
-    if near.any():  # a steep field also dips far from the surface, but not so low
-        dips &= abs(values) <= 2 * abs(values[near]).max()
-    return near | dips, points
+    if near.any():  # only dips outside the box of what is certain could change the frame
+        dips &= ((points < points[near].min(axis=0)) | (points > points[near].max(axis=0))).any(-1)
+    cell = points[1, 1, 1] - points[0, 0, 0]
+    near[dips] = _reach_zero(field, points[dips], values[dips], cell)
+    return near, points
+
+
+def _reach_zero(field: Field, points: Array, values: Array, cell: Array) -> Array:
+    """Which dips lead down to the surface. A bound on a distance also has valleys that do not."""
+    points, signs, reached = points.copy(), np.sign(values), np.zeros(len(points), bool)
+    for halving in range(1, _HALVINGS + 1):
+        (going,) = np.nonzero(~reached)
+        if not len(going):
+            break
+        around = points[going, None] + _NEIGHBOURS * cell / 2**halving
+        heights = signs[going, None] * field(around.reshape(-1, 3)).reshape(len(going), -1)
+        lowest, highest = np.fmin.reduce(heights, axis=1), np.fmax.reduce(heights, axis=1)
+        points[going] = around[np.arange(len(going)), (heights == lowest[:, None]).argmax(axis=1)]
+        # A field that only touches zero ends nearer to it than the last step changes it by.
+        reached[going] = lowest <= 0 if halving < _HALVINGS else lowest < highest / 2
+    return reached
 
 
 def _reaches_edge(near: Array) -> bool:
