@@ -1,5 +1,7 @@
 """The tools speak of a GLSL function in its own text, and at its own lines."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -34,9 +36,19 @@ def test_a_zero_vector_is_found_once_at_its_line():
     assert (found.location.code, found.location.place) == ("normalize(p)", "line 3")
     assert (found.composite, found.module) == ("Normalize", "light")
     assert "another fault" not in str(found)
-    assert "u / max(v, 1e-12) in place of u / v" in str(found)
-    assert "u is from p - 1. (line 7) and v is the length" in str(found)
+    assert "Use v / max(length(v), 1e-12) in place of normalize(v).\n" in str(found)
     assert (float(found.fix.function([1.0, 1.0, 1.0])), found.formula) == (0, None)
+
+
+@pytest.mark.parametrize("vector", ["p", "vec2(p.x, 0)", "p.yx * p.x"])
+def test_the_advice_for_normalize_can_be_pasted(vector):
+    text = f"vec2 f(vec2 p) {{ vec2 v = {vector}; return normalize(v); }}"
+    points = np.float32([[0, 0], [3, 4]])
+    found = wb.diagnose(wb.from_glsl(text), points)
+    (advice,) = re.findall(r"Use (.*) in place of normalize\(v\)", str(found))
+    pasted = wb.from_glsl(text.replace("normalize(v)", advice))(points).numpy()
+    np.testing.assert_allclose(np.linalg.norm(pasted, axis=1), [0, 1], 1e-6)
+    np.testing.assert_array_equal(found.fix.function(points).numpy(), pasted)
 
 
 @pytest.mark.parametrize(

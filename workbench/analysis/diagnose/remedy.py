@@ -25,7 +25,12 @@ from workbench.analysis.diagnose.search import Attempt, Search
 from workbench.analysis.report import counted, listed, number
 from workbench.analysis.rewrites.changes import Edit
 from workbench.analysis.rewrites.exponents import MOVES
-from workbench.analysis.rewrites.in_glsl import component_name, glsl_expression, is_from_glsl
+from workbench.analysis.rewrites.in_glsl import (
+    component_name,
+    glsl_expression,
+    in_place_of_normalize,
+    is_from_glsl,
+)
 from workbench.analysis.rewrites.wording import (
     forms,
     formula_graph,
@@ -189,6 +194,8 @@ def instructions(cure: Attempt) -> Iterator[str]:
 
 
 def _instruction(edit: Edit, node: Node, start: str) -> str:
+    if whole := in_place_of_normalize(edit, node):
+        return f"{start} {whole} in place of normalize(v)."
     old, new, tail = node, edit.copies[node], ""
     # A logarithm that moved ahead of some indexing is shown where it went.
     if "logarithm" in node.config.traits and new.op == node.inputs[0].op and new.op in MOVES:

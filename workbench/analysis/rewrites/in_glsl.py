@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from workbench.analysis.rewrites.changes import Edit
 from workbench.backend.glsl.codegen.naming import Namer
 from workbench.backend.glsl.values import TYPE_NAMES
 from workbench.core.graph import INPUT, Graph, Node, ancestors
@@ -70,3 +71,13 @@ def glsl_expression(graph: Graph, node: Node, names: Mapping[Node, str]) -> str 
         return None
     block = printed([_unshared(term)], Namer())
     return None if block.lines else block.results[0].text
+
+
+def in_place_of_normalize(edit: Edit, node: Node) -> str | None:
+    """An edit of one component's division as one of the vector `v`: a built-in cannot be edited."""
+    call = node.origin.composite
+    if not (is_from_glsl(node) and call and call.name == "Normalize" and node.op == "RealDiv"):
+        return None
+    component, length = (edit.copies[x] for x in node.inputs)
+    names = {component: "v", length: "length(v)"}
+    return glsl_expression(edit.after, edit.copies[node], names) if len(names) == 2 else None
