@@ -200,7 +200,7 @@ def test_it_needs_no_driver_and_is_loaded_on_first_use():
     assert in_new_process("moderngl", code) == "['cpu', 'llvm', 'exact'] 300000.0\n"
 
 
-def test_with_no_driver_it_tries_out_and_runs_an_edited_kernel():
+def test_with_no_driver_it_tries_out_and_checks_a_users_kernels():
     code = """
         view = wb.widgets.ShaderView("sin(x)")
         try:
@@ -209,8 +209,10 @@ def test_with_no_driver_it_tries_out_and_runs_an_edited_kernel():
             print(error.line)
         view.edit("Sin", "return 2.0 * x;")
         print(wb.sin(wb.asarray(4.0, device="llvm")).item())
+        cube = wb.define_op("Cube", glsl="return x * x * x;", grad=lambda dy, x: 3 * x * x * dy)
+        print(wb.check_grad(cube, [1.0, 2.0]).kernels)
     """
-    assert in_new_process("moderngl", code) == "1\n8.0\n"
+    assert in_new_process("moderngl", code) == "1\n8.0\n('Cube',)\n"
 
 
 def test_without_llvmlite_it_is_not_listed_and_says_what_to_install():

@@ -15,7 +15,7 @@ from workbench.analysis.matrices import has_arbitrary_signs, with_steady_signs
 from workbench.analysis.report import listed
 from workbench.core import limits, registry
 from workbench.core.convert import from_host, move, narrowed
-from workbench.core.devices import assuming
+from workbench.core.devices import assuming, backend_for
 from workbench.core.dispatch import apply
 from workbench.core.errors import ShapeError, TracerError
 from workbench.core.graph import Graph, Node, ancestors, attrs_key, descendants, evaluate_node
@@ -151,7 +151,9 @@ def _device_for(op: str, otherwise: str) -> str:
     """`cpu` has float64, and nothing to compile."""
     if registry.get_kernel(op, "cpu"):
         return "cpu"
-    return "glsl" if otherwise == "cpu" and registry.get_kernel(op, "glsl") else otherwise
+    if otherwise == "cpu" and registry.get_kernel(op, "glsl"):
+        return backend_for("glsl") or "glsl"
+    return otherwise
 
 
 def _run_node(node: Node, inputs: Sequence[Tensor], device: str) -> Tensor:
