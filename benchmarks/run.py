@@ -1,6 +1,6 @@
 """Times workbench beside JAX, PyTorch and HIPS autograd, and prints ratios as Markdown.
 
-    python -m benchmarks.run [section ...]
+    python -m benchmarks.run [--write] [section ...]
 
 Every time runs from NumPy input to NumPy output, and the answers are checked to agree. The mean
 is the geometric mean of a row's ratios.
@@ -34,6 +34,7 @@ import scipy.special
 import torch
 
 import workbench as wb
+from benchmarks import page
 from benchmarks.timing import checked_race, race, require_agreement, seconds, to_numpy
 from benchmarks.workloads import (
     FORMULAS,
@@ -328,7 +329,9 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}")
-    chosen = parser.parse_args().sections or list(sections)
+    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
+    arguments = parser.parse_args()
+    chosen = arguments.sections or list(sections)
     if unknown := set(chosen) - set(sections):
         parser.error(f"there is no section named {unknown.pop()}")
     os.environ.update(MESA_SHADER_CACHE_DISABLE="true", __GL_SHADER_DISK_CACHE="0")
@@ -338,6 +341,8 @@ def main() -> None:
     for name in chosen:
         for row in sections[name]():
             print(row, flush=True)
+            if arguments.write:
+                page.update(row)
 
 
 if __name__ == "__main__":
