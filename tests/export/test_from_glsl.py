@@ -95,6 +95,21 @@ def test_every_kind_of_argument_keeps_its_place_and_type(validate, target, compa
 
 
 @STYLES
+def test_a_long_loop_keeps_its_break(compact):
+    text = wb.export_glsl(CASES["ray_march"].function(), compact=compact)
+    assert text.count("break;") == text.count(" < 200) {") >= 2  # the value's, and the gradient's
+
+
+def test_a_flag_that_does_not_stop_a_loop_is_no_break():
+    def step(_, state):
+        rising, x = state
+        return rising & (x < 2), x + wb.where(rising, 0.1, -0.001)
+
+    text = wb.export_glsl(lambda x: wb.fori_loop(0, 9000, step, (x > 0, x))[1], compact=True)
+    assert " < 9000) {" in text and "break" not in text
+
+
+@STYLES
 def test_out_arguments_get_their_values(running_lab, compact):
     source = """float f(inout vec2 p, out int side) {
         side = p.x > 0. ? 7 : 9;  p = p.yx * 2.;  return p.x + 1.; }"""

@@ -151,7 +151,10 @@ def test_several_results_are_a_vector_with_a_column_for_each_variable():
     assert sheet == ["vec3 f(float x, float y)", "mat2x3 f_grad(float x, float y)"]
 
 
-@pytest.mark.parametrize("reduce", [wb.sum, wb.max, wb.mean, wb.linalg.vector_norm, np.linalg.norm])
+@pytest.mark.parametrize(
+    "reduce",
+    [wb.sum, wb.max, wb.mean, wb.linalg.vector_norm, np.linalg.norm, lambda v: np.dot(v, v)],
+)
 def test_a_reduction_over_a_float_gets_a_warning(reduce):
     def shape(p):
         return reduce(p * p) - 1

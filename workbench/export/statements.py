@@ -101,7 +101,17 @@ def _loop(
     opening = [
         style.declared(kinds[n], state[n].name, CodeLine(operands[start + n].text)) for n in kept
     ]
-    tests, (truth,) = statements(style, cond, inputs, [1])
+    if counted := _counted_steps(cond, body, start):
+        place, bound, other_test = counted
+        header = f"while ({state[place].name} < {bound})"
+    else:  # a shader that never ends takes the whole driver with it
+        i, other_test = style.namer.numbered("i"), cond.outputs[0]
+        header = f"for (int {i} = 0; {i} < {limits.WHILE_STEPS}; {i}++)"
+    tests: list[CodeLine] = []
+    if other_test is not None:
+        tests, (truth,) = statements(style, cond.with_outputs([other_test]), inputs, [1])
+        ends = f"!{truth.text}" if truth.text.isidentifier() else f"!({truth.text})"
+        tests.append(CodeLine(f"{INDENT}if ({ends}) break;", truth.nodes))
     stepped = body.with_outputs([body.outputs[n] for n in kept])
     steps, values = statements(style, stepped, inputs, [1] * len(kept))
     if len(kept) > 1:  # every new value is made from the old state, before any of that is replaced
@@ -110,30 +120,26 @@ def _loop(
         values = [*map(CodeLine, names)]
     for n, value in zip(kept, values, strict=True):
         steps.append(value._replace(text=f"{INDENT}{state[n].name} = {value.text};"))
-    if counted := _counted_steps(cond, body, start):
-        header = f"while ({state[counted[0]].name} < {int(counted[1])})"
-    else:  # a shader that never ends takes the whole driver with it
-        i = style.namer.numbered("i")
-        header = f"for (int {i} = 0; {i} < {limits.WHILE_STEPS}; {i}++)"
-        ends = f"!{truth.text}" if truth.text.isidentifier() else f"!({truth.text})"
-        steps[:0] = [*tests, CodeLine(f"{INDENT}if ({ends}) break;", truth.nodes)]
     return [
         *opening,
         CodeLine(f"{INDENT}{header} {{", tuple(results)),
-        *(line._replace(text=INDENT + line.text) for line in steps),
+        *(line._replace(text=INDENT + line.text) for line in [*tests, *steps]),
         CodeLine(f"{INDENT}}}"),
     ], state
 
 
-def _counted_steps(cond: Graph, body: Graph, start: int) -> tuple[int, int] | None:
-    """Of a loop that counts up to a number: where its counter is, and the number."""
+def _counted_steps(cond: Graph, body: Graph, start: int) -> tuple[int, int, Node | None] | None:
+    """Of a loop that counts up to a number: its counter's place, the number, and any other test."""
     (truth,) = cond.outputs
+    other_test, truth = truth.inputs if truth.op == "LogicalAnd" else (None, truth)
     if truth.op != "Less" or truth.inputs[0] not in cond.inputs[start:]:
         return None
     place, bound = cond.inputs.index(truth.inputs[0]), truth.inputs[1].literal
     new = body.outputs[place - start]
     counts = new.op == "Add" and new.inputs[0] is body.inputs[place] and new.inputs[1].literal == 1
-    return (place - start, bound) if counts and new.dtype == INT32 and bound is not None else None
+    if not counts or new.dtype != INT32 or bound is None:
+        return None
+    return place - start, int(bound), other_test
 
 
 def _needed_state(cond: Graph, body: Graph, start: int, wanted: Sequence[int]) -> list[int]:

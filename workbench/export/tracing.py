@@ -181,10 +181,12 @@ def _advice(name: str) -> str:
 def _warn_of_reductions(graph: Graph, variables: int) -> None:
     """A sum or a norm of one number is most likely that of a vector that was traced as a float."""
     for node in graph.nodes:
-        if node.config.family == "reduction" and math.prod(node.inputs[0].shape) == 1:
+        composite = node.origin.composite
+        is_dot = composite is not None and composite.name == "Dot" and node.op == "Multiply"
+        reduces = node.config.family == "reduction" or is_dot
+        if reduces and all(math.prod(x.shape) == 1 for x in node.inputs):
             reached = ancestors([node])
             if names := [x.attrs["name"] for x in graph.inputs[:variables] if x in reached]:
-                composite = node.origin.composite
                 reduction = (composite or node.config).public_name or node.label
                 warnings.warn(
                     f"{names[0]} is exported as a float, so {reduction} reduces only one number. "

@@ -12,15 +12,16 @@ from workbench.core import limits, origin
 from workbench.core.control import scan_parts
 from workbench.core.convert import literal
 from workbench.core.devices import Array, get_backend
-from workbench.core.dtypes import FLOAT32, INT32
+from workbench.core.dtypes import BOOL, FLOAT32, INT32
 from workbench.core.graph import CONSTANT, Graph, Node, ancestors, descendants, evaluate_node
 from workbench.core.interpreter import InputSpec, input_specs, interpret, make_graph
 from workbench.core.results import RESULT
 from workbench.core.state import Setting
 from workbench.core.tensor import Literal, Tensor
 from workbench.core.tracing import run
+from workbench.export.early_exit import running_flags
 from workbench.ops.elementwise.casting import astype
-from workbench.ops.elementwise.logic import less, where
+from workbench.ops.elementwise.logic import logical_and, where
 from workbench.ops.elementwise.piecewise import maximum, minimum
 from workbench.transforms.control.calls import apply_while
 from workbench.transforms.control.opening import has_held_graphs, opened
@@ -107,7 +108,7 @@ def _loop(node: Node, operands: list[Array]) -> list[Array]:
 
     def test(*carry: Tensor) -> Tensor:
         if is_scan:
-            return less(carry[-1], attrs["length"])
+            return reduce(logical_and, [*(carry[n] for n in flags), carry[-1] < attrs["length"]])
         truth = unrolled_arrays(_short_loops_opened(attrs["cond"]), [*consts, *arrays(carry)])
         return _flat(truth)[0]
 
@@ -116,15 +117,22 @@ def _loop(node: Node, operands: list[Array]) -> list[Array]:
         results = unrolled_arrays(_short_loops_opened(body), [*consts, *arrays(carry), *rows])
         return [*_flat(results), *([carry[-1] + 1] if is_scan else [])]
 
-    return arrays(while_of_numbers(test, step, [*_flat(init), *counter]))
+    state = [*_flat(init), *counter]
+    flags = []
+    if is_scan and any(x.dtype == BOOL for x in state):
+        flags = running_flags(_on_state(lambda *carry: step(*carry)[:-1], state))
+    return arrays(while_of_numbers(test, step, state))
+
+
+def _on_state(f: Callable[..., Any], state: Sequence[Tensor]) -> Graph:
+    specs = [InputSpec(f"carry{n}", (), x.dtype) for n, x in enumerate(state)]
+    return make_graph(f, specs, "glsl", "export_glsl")
 
 
 def while_of_numbers(
     test: Callable[..., Tensor], step: Callable[..., list[Tensor]], init: Sequence[Tensor]
 ) -> list[Tensor]:
-    specs = [InputSpec(f"carry{n}", (), x.dtype) for n, x in enumerate(init)]
-    cond, body = (make_graph(f, specs, "glsl", "export_glsl") for f in (test, step))
-    return apply_while(cond, body, init)
+    return apply_while(_on_state(test, init), _on_state(step, init), init)
 
 
 def _row(rows: Array, index: Tensor) -> Array:
