@@ -227,10 +227,10 @@ class Attributor:
 
     def _explain(self, local: _LocalError, backend: str) -> str:
         node, at = local.node, local.at
-        call = node.op
+        call = node.config.title
         if node.config.elementwise:
             operands = [np.broadcast_to(self._rounded[x], node.shape).flat[at] for x in node.inputs]
-            call += f"({', '.join(map(report.number, operands))})"
+            call = _written(node, [*map(report.number, operands)])
         got, wanted = report.number(local.got.flat[at]), local.wanted.flat[at]
         gave = f"{call} gave {got}"
         if local.cause == "kernel":
@@ -270,6 +270,13 @@ class Attributor:
                 roundings.append(f"{shown} {sign} {abs(lost):.3g} to {shown}")
         what = report.listed(roundings) if roundings else "what it was given"
         return f"Before that, {node.inputs[-1].dtype} had rounded {what}."
+
+
+def _written(node: Node, operands: list[str]) -> str:
+    """An op on numbers: `1 / 3`, or `Sin(2)`."""
+    if node.config.symbol is None or len(operands) != 2:
+        return f"{node.op}({', '.join(operands)})"
+    return f" {node.config.symbol} ".join(f"({x})" if x.startswith("-") else x for x in operands)
 
 
 def is_subnormal(array: Array) -> Array:

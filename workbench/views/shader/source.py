@@ -16,6 +16,7 @@ from workbench.backend.llvm.backend import LlvmBackend
 from workbench.backend.llvm.listing import ir_listings
 from workbench.core.devices import get_backend
 from workbench.core.graph import Graph, Node
+from workbench.core.registry import title_of
 from workbench.export.shader_source import Listing, listings
 from workbench.transforms.simplify import simplify
 from workbench.transforms.steps import backprop
@@ -110,7 +111,7 @@ class Compilation:
                 node_at.setdefault(line, owner)
                 op_at.setdefault(line, listing.kernels[copy])
         ops = list(dict.fromkeys(op_at.values()))
-        title = ops[0] if len(ops) == 1 else f"{len(ops)} ops" if ops else "a copy"
+        title = title_of(ops[0]) if len(ops) == 1 else f"{len(ops)} ops" if ops else "a copy"
         title += f", {listing.stage}"
         return Page(listing.text, listing.library, title, lines_of, node_at, op_at)
 
