@@ -98,7 +98,7 @@ def test_a_selected_node_gets_a_row_wherever_it_ranks():
 
 def test_a_click_on_the_plot_moves_the_probe():
     view = CompareView("x", x_range=(0, 10), probe=99.0)
-    view.act("point_at", across=1e6)
+    view.act("point_at", across=1.0)
     assert view.probe == (10.0,)
 
 
@@ -168,6 +168,7 @@ def test_a_wrong_kernel_leads_on_a_cpu_bench(formula):
     view = CompareView(formula, backend="cpu")
     assert (view.report["focus"], view.state.blamed.op) == ("glsl", "Sin")
     assert "Its glsl kernel is wrong" in view.report["culprit"]
+    assert not any("driver's own" in note for note in view.report["notes"])
 
 
 @pytest.mark.gl
@@ -204,7 +205,7 @@ def test_the_drivers_own_functions_alarm_only_those_who_chose_them():
 def test_a_typed_range_or_all_floats_show_what_the_plot_does_not():
     view = CompareView("sqrt(x+1) - sqrt(x)", x_range=(0, 2))
     assert view.comparison.agrees("cpu")
-    assert view.report["scope"].startswith("At 257 points, with x from 0 to 2. A ULP is the gap")
+    assert view.report["scope"].startswith("At the probe and 256 points with x from 0 to 2. A ULP")
     view.act("range", ends=[1, 1e9])
     assert (view.comparison.culprit("cpu"), view.x_range) == ("Sub", (0, 2))
     assert np.median(*view.comparison.inputs.values()) < 1e5
@@ -212,7 +213,7 @@ def test_a_typed_range_or_all_floats_show_what_the_plot_does_not():
     (x,) = view.comparison.inputs.values()
     assert set(np.frexp(x[x > 0])[1]) == set(np.frexp(x[x < 0])[1]) == set(range(-125, 129))
     assert (view.comparison.culprit("cpu"), view.error) == ("Sub", "")
-    assert "1e+20" in view.report["plot"]
+    assert "1e+30" in view.report["plot"]
     with pytest.raises(ValueError, match="to a larger one"):
         view.over = (3, 1)
 
@@ -228,4 +229,5 @@ def test_another_dtype_is_searched_on_cpu_alone(dtype):
 
 def test_a_cancellation_states_the_rounding():
     (first, *_) = wb.compare("1 - cos(x)", 1e-4, backends=["cpu"]).ranking("cpu")
+    assert "1 - 1 gave 0" in first.explanation
     assert first.explanation.endswith("Before that, float32 had rounded 1 - 5e-09 to 1.")

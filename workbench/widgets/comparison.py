@@ -20,7 +20,7 @@ from workbench.views.plot.ranges import Range, checked_range
 from workbench.views.plot.sampling import curve_graph
 from workbench.views.reports import markup
 from workbench.views.reports.bench_comparison import BenchComparison
-from workbench.views.reports.error_plot import error_svg, nearest
+from workbench.views.reports.error_plot import error_html, nearest
 from workbench.views.reports.points import every_magnitude, spans_decades, spread_points
 from workbench.views.snapshots import text_figure
 from workbench.widgets.assets import script, styles
@@ -151,10 +151,11 @@ class CompareView(Inspector):
             notes.append(f"webgl did not run: {run.webgl.failure}")
         if state.graph.reads_values and state.variables:
             notes.append("Only points where Python's `if` goes as it does at the probe are used.")
+        is_sound = focus in c.scored and c.agrees(focus)  # else the fault may not be the driver's
         excused = [
             name
             for name, score in c.scored.items()
-            if get_backend(name).native_math and not score.agrees and name != focus
+            if get_backend(name).native_math and not score.agrees and is_sound
         ]
         notes += [
             f"{name} calls the driver's own sin, exp and the like, which GLSL allows to be "
@@ -183,7 +184,7 @@ class CompareView(Inspector):
             "rewrites": rewrites.rows,
             "columns": {"backends": backends.columns, "rewrites": rewrites.columns},
             "rewrite_caption": tables.rewrite_caption(offers),
-            "plot": error_svg(curves, *state.probe[:1]) if curves.x.size > 1 else "",
+            "plot": error_html(curves, *state.probe[:1]) if curves.x.size > 1 else "",
             "culprit": "" if is_in_bar else culprit,
             "diagnosis": markup.html(found.blocks()) if found else "",
             "is_finite": found is None or found.ok,
@@ -197,10 +198,10 @@ class CompareView(Inspector):
         state = self.state
         if not state.variables:
             return ""
-        points = f"{run.curves.x.size:,} points"
+        points = f"the probe and {run.curves.x.size - 1:,} points"
         if self.over == "all":
-            return f"At {points}, of every size that {state.dtype} has."
-        return "At {}, with {} from {:g} to {:g}.".format(points, state.variables[0], *self._range)
+            return f"At {points} of every size that {state.dtype} has."
+        return "At {} with {} from {:g} to {:g}.".format(points, state.variables[0], *self._range)
 
     def _order_names(self) -> list[str]:
         if len(self.state.variables) != 1:

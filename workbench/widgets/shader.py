@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from workbench.backend.glsl.runtime.shaders import ShaderError
 from workbench.core.devices import backends, get_backend
 from workbench.core.graph import Node
+from workbench.core.registry import title_of
 from workbench.export.glsl import TARGETS
 from workbench.views.shader import kernel_edits
 from workbench.views.shader.exports import export_page
@@ -176,6 +177,7 @@ class ShaderView(Inspector):
             **(kernel_edits.editable(use) if use else {}),
             "op": self.kernel,
             "ops": sorted(self._uses),
+            "titles": {op: title_of(op) for op in self._uses},
             "edited": kernel_edits.edited_ops(),
             "complaint": self._complaint,
         }

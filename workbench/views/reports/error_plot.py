@@ -1,4 +1,4 @@
-"""Each backend's error over the input, as SVG that takes its colours from the page."""
+"""Each backend's error over the input, as HTML that takes its colours and width from the page."""
 
 import math
 from html import escape
@@ -10,22 +10,14 @@ from workbench.analysis.bound_graph import TOLERANCE, spread, worst
 from workbench.core.devices import Array
 from workbench.views.reports.comparison import ErrorCurves
 
-WIDTH, _HEIGHT = 760, 176
-_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 745, 46, 156
-_WRONG_ROW = 32  # wrong NaN and infinities stand above the scale
+_HEIGHT, _TOP, _BOTTOM = 154, 24, 134
+_WRONG_ROW = 8  # wrong NaN and infinities stand above the scale
 _MOST_DRAWN = 600
 _LOPSIDED = 8  # the largest point is so many times the median
-# Shapes, so that the backends differ by more than colour.
-_MARKERS = (
-    "m-2.2 0a2.2 2.2 0 1 0 4.4 0a2.2 2.2 0 1 0 -4.4 0",
-    "m-2 -2h4v4h-4z",
-    "m0 -2.8l2.6 4.6h-5.2z",
-    "m0 -2.8l2.8 2.8l-2.8 2.8l-2.8 -2.8z",
-    "m0 2.8l2.6 -4.6h-5.2z",
-)
+_MARKERS = "●■▲◆▼"  # so that the backends differ by more than colour
 
 
-class _Axis:
+class _InputAxis:
     """Linear, unless the points span decades. Then it is logarithmic on each side of 0."""
 
     def __init__(self, x: Array) -> None:
@@ -46,29 +38,30 @@ class _Axis:
         return np.sign(x) * (above + (greatest - least) / 20)  # the gap keeps the sides apart
 
     def across(self, x: Array | float) -> Array:
+        """From 0 at the left to 1 at the right."""
         low, high = map(self._scaled, self.ends)
-        return _LEFT + (_RIGHT - _LEFT) * (self._scaled(x) - low) / (high - low)
+        return (self._scaled(x) - low) / (high - low)
 
-    def ticks(self) -> list[float]:
+    def ticks(self) -> dict[float, str]:
         low, high = self.ends
         if self._is_log:
-            locator = MaxNLocator(4 if low < 0 < high else 7, integer=True)
+            locator = MaxNLocator(3 if low < 0 < high else 6, integer=True)
             powers = np.asarray(locator.tick_values(*self._decades))
-            sizes = [10.0**n for n in powers if self._decades[0] <= n <= self._decades[1]]
-            ticks = [sign * size for sign in (-1, 1) for size in sizes]
+            powers = powers[(self._decades[0] <= powers) & (powers <= self._decades[1])]
+            ticks = {s * 10.0**n: f"{s * 10.0**n:.3g}" for s in (-1, 1) for n in powers}
         else:
-            ticks = [*np.asarray(MaxNLocator(7).tick_values(low, high))]
-        return [tick for tick in ticks if low <= tick <= high]
+            ticks = {x: f"{x:.7g}" for x in np.asarray(MaxNLocator(6).tick_values(low, high))}
+        return {tick: text for tick, text in ticks.items() if low <= tick <= high}
 
 
 def nearest(curves: ErrorCurves, across: float) -> int:
-    """The index of the point that is drawn nearest to this place along the picture."""
-    return int(np.nanargmin(np.abs(_Axis(curves.x).across(curves.x) - across)))
+    """The index of the point that is drawn nearest to this fraction of the width."""
+    return int(np.nanargmin(np.abs(_InputAxis(curves.x).across(curves.x) - across)))
 
 
-def error_svg(curves: ErrorCurves, probe: float | None = None) -> str:
+def error_html(curves: ErrorCurves, probe: float | None = None) -> str:
     """The height of a mark is the logarithm of one more than its error."""
-    axis = _Axis(curves.x)
+    axis = _InputAxis(curves.x)
     largest = max([TOLERANCE, *(worst(e[np.isfinite(e)]) for e in curves.errors.values())])
     decades = math.ceil(math.log10(1 + largest))
 
@@ -82,34 +75,35 @@ def error_svg(curves: ErrorCurves, probe: float | None = None) -> str:
     }
     if any(np.isinf(errors).any() for errors in curves.errors.values()):
         levels[math.inf] = "NaN, inf"
+
+    def rule(kind: str, error: float) -> str:
+        return f'<line class="{kind}" x2="100%" y1="{height(error):.1f}" y2="{height(error):.1f}"/>'
+
     parts = [
-        f'<path class="grid" d="M{_LEFT} {height(level):.1f}H{_RIGHT}"/>'
-        f'<text x="{_LEFT - 8}" y="{height(level) + 4:.1f}" text-anchor="end">{text}</text>'
+        f'{rule("grid", level)}<text x="-8" y="{height(level):.1f}" text-anchor="end">{text}</text>'
         for level, text in levels.items()
     ]
     parts += [
-        f'<text x="{axis.across(tick):.1f}" y="{_BOTTOM + 16}" text-anchor="middle">'
-        f"{f'{tick:.7g}'.replace('-', '−')}</text>"
-        for tick in axis.ticks()
+        f'<text x="{axis.across(tick):.2%}" y="{_BOTTOM + 12}">{text.replace("-", "−")}</text>'
+        for tick, text in axis.ticks().items()
     ]
-    parts.append(f'<path class="tolerance" d="M{_LEFT} {height(TOLERANCE):.1f}H{_RIGHT}"/>')
+    parts.append(rule("tolerance", TOLERANCE))
     if probe is not None and axis.ends[0] <= probe <= axis.ends[1]:
-        at = axis.across(probe)
-        parts.append(f'<path class="probe" d="M{at:.1f} {_WRONG_ROW - 6}V{_BOTTOM}"/>')
-    title = f"ULP over {curves.label}"[:30]
-    parts.append(f'<text class="caption" x="2" y="13">{escape(title)}</text>')
-    left = 30 + 6.5 * len(title)
+        at = f"{axis.across(probe):.2%}"
+        parts.append(f'<line class="probe" x1="{at}" x2="{at}" y2="{_BOTTOM}"/>')
+    title = escape(f"ULP over {curves.label}"[:30])
+    legend = [f"<strong>{title}</strong>"]
     for index, (names, errors) in enumerate(curves.distinct().items()):
         marker, shown = _MARKERS[index % len(_MARKERS)], _worth_drawing(curves.x, errors)
-        places = zip(axis.across(curves.x[shown]), height(errors[shown]), strict=True)
-        marks = "".join(f"M{x:.1f} {y:.1f}{marker}" for x, y in [(left, 9), *places])
-        parts.append(f'<path class="marks" style="fill: var(--wb-series-{index})" d="{marks}"/>')
-        parts.append(f'<text x="{left + 8:.1f}" y="13">{escape(names)}</text>')
-        left += 26 + 5.8 * len(names)
-    parts.append(f'<text x="{_RIGHT}" y="13" text-anchor="end">- - {TOLERANCE} ULP</text>')
+        colour = f'style="color: var(--wb-series-{index})"'
+        xs = " ".join(f"{x:.2%}" for x in axis.across(curves.x[shown]))
+        ys = " ".join(f"{y:.1f}" for y in height(errors[shown]))
+        parts.append(f'<text class="marks" {colour} x="{xs}" y="{ys}">{marker * shown.size}</text>')
+        legend.append(f"<span><span {colour}>{marker}</span> {escape(names)}</span>")
+    legend.append(f"<span>- - {TOLERANCE} ULP</span>")
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {_HEIGHT}" role="img" '
-        f'aria-label="Error of each backend in {escape(title)}">{"".join(parts)}</svg>'
+        f'<div class="wb-series">{"".join(legend)}</div><svg height="{_HEIGHT}" role="img" '
+        f'aria-label="Error of each backend in {title}">{"".join(parts)}</svg>'
     )
 
 

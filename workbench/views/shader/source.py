@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from itertools import pairwise
+from textwrap import shorten
 
 from pygments.lexers.asm import LlvmLexer
 from pygments.lexers.graphics import GLShaderLexer
@@ -62,6 +63,12 @@ def lend_lines(pages: Sequence[Page], graph: Graph) -> None:
                 homes.setdefault(x, []).append(page)
 
 
+def _ir_page(text: str) -> Page:
+    """Its title is the comment on its first line."""
+    title = shorten(text.partition("\n")[0].removeprefix("; "), 48, placeholder="…")
+    return Page(text, title=title, language="ll")
+
+
 class Compilation:
     """The shaders of a graph. With `variables`, they are those that its plot runs.
 
@@ -85,9 +92,7 @@ class Compilation:
             self._whole = traceable
         self._order = {node: index for index, node in enumerate(self._whole.nodes)}
         if isinstance(get_backend(backend), LlvmBackend):
-            self.pages = [
-                Page(ir, title="LLVM IR", language="ll") for ir in ir_listings(self._whole)
-            ]
+            self.pages = [*map(_ir_page, ir_listings(self._whole))]
         else:
             self.pages = [*map(self._page, listings(self._whole, backend, fused))]
         lend_lines(self.pages, lineage.shown)

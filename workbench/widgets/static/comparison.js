@@ -38,7 +38,7 @@ function backendTable(model, { columns, backends, focus }) {
         ? linkButton(text, `worst ${name}`, () => act(model, "probe", { point }), { title, "aria-label": `Probe the worst point of ${name}, ${text}` })
         : h("span", { title }, text);
     },
-  });
+  }, (row) => ({ class: row.mismatches && row.mismatches !== "none" ? "wb-mismatched" : "" }));
 }
 
 function applyButton(model, formula, key) {
@@ -73,7 +73,7 @@ function rangeControls(model, watch) {
     if (hint.hidden) act(model, "range", { ends: draft });
   }));
   const hint = h("span", { class: "wb-alarm", role: "status", hidden: true }, "The range must rise.");
-  const fields = h("span", { class: "wb-row" }, ends[0], "to", ends[1], hint);
+  const fields = h("span", { class: "wb-row wb-ends" }, ends[0], "to", ends[1], hint);
   const element = h("span", { class: "wb-row" }, h("label", {}, "over", menu), fields);
   let draft = [];
   watch(["over", "report"], () => {
@@ -96,10 +96,9 @@ function render({ model, el }) {
   const [failures, backends, findings, ops, notes] = [0, 1, 2, 3, 4].map(() => h("div", { class: "wb-stack" }));
   const plot = h("div", {
     class: "wb-errors",
-    onclick({ clientX }) {
-      const picture = plot.firstElementChild;
-      const { left, width } = picture.getBoundingClientRect();
-      act(model, "point_at", { across: ((clientX - left) / width) * picture.viewBox.baseVal.width });
+    onclick({ clientX, target }) {
+      const box = target.closest("svg")?.getBoundingClientRect();
+      if (box) act(model, "point_at", { across: (clientX - box.left) / box.width });
     },
   });
   const code = h("pre", { tabindex: 0, "aria-label": "Test case" });

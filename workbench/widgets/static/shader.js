@@ -105,6 +105,7 @@ function render({ model, el }) {
       rows.splice(start, stop - start, toggle, library);
     }
     code.replaceChildren(...rows);
+    code.scrollLeft = 0;
     cursor = null;
   }
 

@@ -72,7 +72,7 @@ export function snippetEditor(model, { watch, cleanups }) {
     if (timer === null && !isEcho && !sent.length) field.value = text;
     [op, known] = [editor.op, editor.snippet];
 
-    const label = (name) => (editor.edited.includes(name) ? `${name} (edited)` : name);
+    const label = (name) => editor.titles[name] + (editor.edited.includes(name) ? " (edited)" : "");
     chooser.replaceChildren(...editor.ops.map((name) => h("option", { value: name }, label(name))));
     chooser.value = op;
     signature.textContent = `${editor.signature} {`;
