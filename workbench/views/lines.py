@@ -3,11 +3,28 @@
 from collections.abc import Mapping
 
 from workbench.core.graph import Graph, Node
-from workbench.core.origin import Span
+from workbench.core.origin import GlslSpan, Line, Span
 
 
 def line_at(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
+
+
+def source_spans(graph: Graph) -> dict[Node, tuple[int, int]]:
+    sources = {node: node.origin.source for node in graph.nodes}
+    return {node: (at.start, at.end) for node, at in sources.items() if isinstance(at, Span)}
+
+
+def source_line(node: Node) -> tuple[str, str, str, str] | None:
+    """A node's line of GLSL or Python: its place, and what is before, in and after its own text."""
+    source = node.origin.source
+    if isinstance(source, Line):
+        return source.place, source.code, "", ""
+    if not isinstance(source, GlslSpan):
+        return None
+    before = source.text[: source.start].rpartition("\n")[2].lstrip()
+    after = source.text[source.end :].partition("\n")[0].rstrip()
+    return source.place, before, " ".join(source.code.split()), after
 
 
 def nodes_on_line(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from workbench.views.graph.stepper import Stepper
 from workbench.views.graph.stepping import Schedule, StepDetails, StepValues
 from workbench.views.graph.svg import Marks, svg
 from workbench.views.graph.tensor_picture import tensor_picture
+from workbench.views.lines import nodes_on_line, source_line, source_spans
 from workbench.widgets.assets import script, styles
 from workbench.widgets.inspector import Inspector
 
@@ -205,7 +206,7 @@ class GraphView(Inspector):
             flowing=drawn.box_of[node] if node and phase != "seed" else None,
             flows_backward=phase == "backward",
             hidden={index: fault for index, fault in enumerate(hidden) if fault},
-            on_line=frozenset(map(drawn.box_of.get, state.line_nodes)),
+            on_line=frozenset(map(drawn.box_of.get, self._line_nodes())),
         )
         follows_step = chosen is None or chosen is node
         can_open = selected is not None and (parts[selected].can_open or _is_array(chosen))
@@ -235,6 +236,7 @@ class GraphView(Inspector):
             "phase": phase if follows_step else "",
             "heading": f"{title}: {details.heading}" if title else details.heading,
             "rows": details.rows,
+            "source": source_line(chosen) if chosen else None,
             "fields": fields,
             "mode": self.mode,
             "direction": self._direction_controls() if self.mode == "forward" else None,
@@ -246,6 +248,13 @@ class GraphView(Inspector):
             "tensor": self._pictures(chosen, position) if self._shows_tensor else None,
             "fault": fault.symbol if (fault := self._fault_to_find()) else "",
         }
+
+    def _line_nodes(self) -> Sequence[Node]:
+        """The ops of the selected line, in the graph or the body that is on show."""
+        state, graph = self.state, self._interior.graph
+        if not (self._path and state.line_nodes):
+            return state.line_nodes  # type: ignore[no-any-return]
+        return nodes_on_line(graph, source_spans(graph), state.text, state.selected_line or 0)
 
     def _direction_controls(self) -> dict[str, Any]:
         """A field for each input's tangent, or if they are many, their names to choose from."""

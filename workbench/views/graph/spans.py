@@ -1,18 +1,17 @@
 """A function's graph beside its formula: which characters stand for which node."""
 
 from workbench.core.graph import Graph, Node
-from workbench.core.origin import Span
 from workbench.formulas import Formula, FormulaError, from_graph
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.syntax import CONSTANTS, postorder
 from workbench.views.function import BenchFunction
+from workbench.views.lines import source_spans
 
 
 def spelled(f: BenchFunction, graph: Graph) -> tuple[str, str, dict[Node, tuple[int, int]]]:
     """The formula, its MathML, and the span of each node. A Python function is written as one."""
     if isinstance(written := f.function, Formula):
-        sources = {node: node.origin.source for node in graph.nodes}
-        spans = {n: (at.start, at.end) for n, at in sources.items() if isinstance(at, Span)}
+        spans = source_spans(graph)
         if written.is_glsl:
             return written.text, "", spans
         leaves = {x.attrs["name"]: x for x in graph.inputs}

@@ -70,11 +70,12 @@ function render({ model, el }) {
   const rows = h("div", { class: "wb-rules" });
   const matrix = h("div", { class: "wb-matrix-holder" });
   const compute = button("", () => act(model, "matrix"), { title: "Compute it at this point, and as the point moves" });
+  const source = h("div", { class: "wb-node-source" });
   const passes = h("div", { class: "wb-muted wb-passes" });
   const derivativeKey = h("span");
   const legend = h("span", { class: "wb-legend" }, h("span", {}, "▸ value"), derivativeKey);
   const card = h("div", { class: "wb-card", role: "status", "aria-label": "Rule" },
-    h("div", { class: "wb-row" }, heading, h("span", { class: "wb-spacer" }), legend),
+    h("div", { class: "wb-row" }, heading, h("span", { class: "wb-spacer" }), legend), source,
     h("div", { class: "wb-outcome" }, rows, matrix, compute), passes);
   root.append(
     h("div", { class: "wb-row" }, mode, back, next, finish, slider, count, h("span", { class: "wb-spacer" }), find, values, open, fold, fields),
@@ -153,6 +154,9 @@ function render({ model, el }) {
     if (scene.matrix?.html && compute.matches(":focus")) stage.focus();
     compute.hidden = scene.matrix?.html !== "";
     compute.textContent = scene.matrix?.name ?? "";
+    const [place, before, own, after] = scene.source ?? [];
+    source.hidden = !place;
+    if (place) source.replaceChildren(h("span", { class: "wb-muted" }, `${place}: `), before, h("mark", {}, own), after);
     passes.textContent = scene.passes;
     card.dataset.phase = scene.phase;
     heading.textContent = scene.heading;
