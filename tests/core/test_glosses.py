@@ -45,6 +45,8 @@ def test_a_graph_writes_the_function_that_was_called():
     graph = wb.trace(lambda x, i: wb.take(x, i), V, np.int32([0, 2]))
     assert "in GatherV2 (take)" in str(graph)
     assert diagram(PartTree(graph)).boxes[-1].lines[0].endswith(" = take(x, i)")
+    listing = str(wb.trace(lambda a, x: x / -a, 1.0, 2.0))
+    assert "# -a\n" in listing and "# x / t0\n" in listing
     assert "back through a / b" in drawn(wb.trace(wb.grad(lambda x: wb.sin(x) / x), 1.0))
 
 

@@ -351,6 +351,9 @@ class Graph:
             composite, derived = node.origin.composite, node.derived_from
             notes = [f"{derived[0]} {title_of(derived[1].op)}"] if derived else []
             if (gloss := node.config.gloss) and not (composite and composite.gloss == gloss):
+                if symbol := node.config.symbol:  # on its own operands, as `a` may be an input
+                    *left, right = (self.names[x] for x in node.inputs)
+                    gloss = f"{left[0]} {symbol} {right}" if left else gloss[:-1] + right
                 notes.insert(0, f"{gloss}," if notes or composite else gloss)
             notes += [f"in {composite.title}"] if composite else []
             notes += [f"({node.origin.scope})"] if node.origin.scope else []

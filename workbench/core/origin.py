@@ -48,7 +48,8 @@ class Span(NamedTuple):
 class GlslSpan(Span):
     """Characters of a GLSL text, which has lines, and which is no formula."""
 
-    __slots__ = ()
+    # Where the calls that led here start. It is no field, so spans are equal whoever called them.
+    callers: tuple[int, ...] = ()
 
     @property
     def line(self) -> int:

@@ -30,14 +30,19 @@ def source_line(node: Node) -> tuple[str, str, str, str] | None:
 def nodes_on_line(
     graph: Graph, spans: Mapping[Node, tuple[int, int]], text: str, line: int
 ) -> tuple[Node, ...]:
-    """The ops whose text starts on this line, in order. A loop stands for those inside it."""
+    """The ops whose text, or a call that led to them, starts on this line, in order.
+
+    A loop stands for the ops inside it.
+    """
     lines = text.split("\n")
     start = sum(len(each) + 1 for each in lines[: line - 1])
     own = range(start, start + len(lines[line - 1])) if 1 <= line <= len(lines) else range(0)
 
     def is_on_line(node: Node) -> bool:
-        inside = (x.origin.source for held in node.graphs.values() for x in held.all_nodes())
+        inside = [x.origin.source for held in node.graphs.values() for x in held.all_nodes()]
         starts = [source.start for source in inside if isinstance(source, Span)]
+        glsl = (x for x in (node.origin.source, *inside) if isinstance(x, GlslSpan))
+        starts += [start for source in glsl for start in source.callers]
         return any(start in own for start in [*spans.get(node, ())[:1], *starts])
 
     return tuple(node for node in graph.nodes if not node.is_leaf and is_on_line(node))

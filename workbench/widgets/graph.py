@@ -208,6 +208,7 @@ class GraphView(Inspector):
             hidden={index: fault for index, fault in enumerate(hidden) if fault},
             on_line=frozenset(map(drawn.box_of.get, self._line_nodes())),
         )
+        is_fold = selected is not None and parts[selected].children and not parts[selected].name
         follows_step = chosen is None or chosen is node
         can_open = selected is not None and (parts[selected].can_open or _is_array(chosen))
         if passes is None:
@@ -236,7 +237,7 @@ class GraphView(Inspector):
             "phase": phase if follows_step else "",
             "heading": f"{title}: {details.heading}" if title else details.heading,
             "rows": details.rows,
-            "source": source_line(chosen) if chosen else None,
+            "source": source_line(chosen) if chosen and not is_fold else None,
             "fields": fields,
             "mode": self.mode,
             "direction": self._direction_controls() if self.mode == "forward" else None,

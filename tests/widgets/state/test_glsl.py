@@ -89,3 +89,22 @@ def test_components_that_are_never_read_come_last():
     sliders = wb.widgets.Sliders("float f(vec2 p) { return p.x / iResolution.y + iTime; }")
     names = [row["name"] for row in sliders.rows]
     assert names == ["iResolution_y", "iTime", "iResolution_x", "iResolution_z"]
+
+
+def test_a_line_that_only_calls_a_function_marks_the_ops_of_that_call():
+    calls = "float a = wave(x);\nfloat b = wave(2.0 * x);\nreturn a + b;"
+    state = State(f"float wave(float t) {{ return sin(t); }}\nfloat f(float x) {{\n{calls}\n}}")
+    for line, ops in {1: ["Sin", "Sin"], 3: ["Sin"], 4: ["Multiply", "Sin"], 5: ["Add"]}.items():
+        state.select_line(line)
+        assert [node.op for node in state.line_nodes] == ops
+
+
+def test_the_graph_shows_a_nodes_line_and_marks_a_line_inside_a_loops_body():
+    view = wb.widgets.GraphView(SCENE)
+    view.state.select_line(10)
+    view.act("open", box=view._marks.selected)
+    marked = [view._drawn.boxes[index] for index in view._marks.on_line]
+    assert {"Sin", "Multiply"} <= {box.title for box in marked}
+    view.act("pick", box=next(n for n, box in enumerate(view._drawn.boxes) if box.title == "Sin"))
+    assert view.scene["source"] == ("line 10", "d += 0.01 * ", "sin(p.x + iTime)", ";")
+    assert view.error == ""

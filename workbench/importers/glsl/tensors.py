@@ -93,7 +93,8 @@ class TensorTarget(ShadertoyTarget[Tensor]):
         }
 
     def at(self, site: SourceSite) -> None:
-        state.source = GlslSpan(self._text, site.start, site.end)
+        span = state.source = GlslSpan(self._text, site.start, site.end)
+        span.callers = site.callers
         state.scope = ".".join([*self._outer_scope, *site.calls])
 
     def is_zero(self, x: Tensor) -> bool:

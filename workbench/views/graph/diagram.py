@@ -9,6 +9,7 @@ from workbench.analysis.report import counted
 from workbench.core.devices import Array
 from workbench.core.dtypes import is_float
 from workbench.core.graph import INPUT, Node
+from workbench.core.origin import GlslSpan
 from workbench.core.registry import title_of
 from workbench.formulas.render.from_graph import TermBuilder, called
 from workbench.formulas.render.printer import write_term
@@ -99,7 +100,9 @@ def _box(part: Part, names: Mapping[Node, str], outputs: Container[Node]) -> Nod
             operands = [names[x] for x in dict.fromkeys([*given, *used]) if x not in inside]
         lines = [f"{names[node]} = {_call_text(part, operands)}"]
         is_operator = node.config.symbol and not part.name
-        if len(lines[0]) > _LONGEST_LINE and not is_operator:  # the title can say what the op is
+        # Of a call such as GLSL's dot(p, q), only the scalars that vary are known.
+        lacks_arguments = part.name and call and not call.inputs and isinstance(source, GlslSpan)
+        if lacks_arguments or (len(lines[0]) > _LONGEST_LINE and not is_operator):
             title, lines = (
                 call.title if call and part.name else node.config.title,
                 [f"{names[node]} = …({', '.join(operands)})"],

@@ -34,9 +34,10 @@ class Emitter:
         self.target = target
         self.span = span
         self.calls: tuple[str, ...] = ()
+        self.callers: tuple[int, ...] = ()
         self.folds = 0  # all work that the target does not see
         self._emitted = 0
-        self._told: tuple[TextSpan, tuple[str, ...]] | None = None
+        self._told: tuple[TextSpan, tuple[int, ...]] | None = None
 
     @property
     def cost(self) -> int:
@@ -58,10 +59,10 @@ class Emitter:
         return self._told_site()
 
     def _told_site(self) -> Target[Any]:
-        if (place := (self.span, self.calls)) != self._told:
+        if (place := (self.span, self.callers)) != self._told:
             self._told = place
             self.check_cost()
-            self.target.at(SourceSite(self.span.start, self.span.end, self.calls))
+            self.target.at(SourceSite(self.span.start, self.span.end, self.calls, self.callers))
         return self.target
 
     def forget_site(self) -> None:

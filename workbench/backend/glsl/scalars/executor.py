@@ -86,9 +86,10 @@ class _FunctionExecutor(LoopExecutor):
             given = emit.values([x for value in values for x in value], kinds)
             live = emit.value(self.memory.live(), "bool")
             return list(emit.located().external(function.name, given, node.type.kinds, live))
-        callers, emit.calls = emit.calls, (*emit.calls, function.name)
+        calls, callers = emit.calls, emit.callers
+        emit.calls, emit.callers = (*calls, function.name), (*callers, node.span.start)
         results = yield self.inline(function, values)
-        emit.span, emit.calls = node.span, callers
+        emit.span, emit.calls, emit.callers = node.span, calls, callers
         return self.store_results(locations, results)
 
     def inline(self, function: GlslFunction, arguments: Sequence[Components]) -> Task[Components]:

@@ -20,6 +20,7 @@ class SourceSite(NamedTuple):
     start: int
     end: int
     calls: tuple[str, ...]  # outermost first, without the entry point
+    callers: tuple[int, ...]  # where each of those calls starts
 
 
 class Target(Protocol[V]):

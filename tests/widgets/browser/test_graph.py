@@ -1,6 +1,7 @@
-"""Both modes, the matrices of derivatives and the marks on folds, through JupyterLab's page."""
+"""Both modes, matrices of derivatives, marks on folds and lines of GLSL, through the page."""
 
 import re
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -57,3 +58,28 @@ def test_one_click_goes_to_what_a_fold_hides(narrow_lab):
     p.graph.get_by_text("gradient 260 inside").click()
     expect(p.chosen).to_contain_text("Sqrt")
     expect(p.rule).to_contain_text("=256")
+
+
+def test_lines_and_nodes_of_a_long_scene_mark_each_other(narrow_lab):
+    text = (Path(__file__).parents[3] / "benchmarks/lighthouse.glsl").read_text()
+    lines = [line.strip() for line in text.split("\n")]
+    p = Page(narrow_lab, f"wb.Workbench({text!r}, tab='Graph')")
+    gutter = p.out.locator(".wb-bar .wb-gutter")
+    expect(p.box("scene.island")).to_be_visible()
+    assert p.boxes.count() < 30
+
+    call = lines.index("keepNearer(best, sea(p), WATER);") + 1
+    field = p.out.get_by_role("textbox", name="Formula")
+    field.press("Control+End")
+    for _ in range(len(lines) - call):
+        p.keys.press("ArrowUp")
+    p.keys.press("Control+Enter")
+    expect(gutter.locator(".wb-selected")).to_have_text(str(call))
+    expect(p.graph.locator(".on-line .title")).to_have_text(["scene.sea", "scene.keepNearer"])
+
+    p.box("scene.sea").dblclick()
+    p.box("Sin").first.click()
+    wave = next(n for n, line in enumerate(lines, 1) if line.startswith("height += wavelength"))
+    expect(p.rule).to_contain_text(f"line {wave}: {lines[wave - 1]}")
+    expect(gutter.locator(".wb-selected")).to_have_text(str(wave))
+    expect(gutter.locator(".wb-selected")).to_be_in_viewport()
