@@ -4,7 +4,7 @@ No step changes a value where the expression has one. So `(x^2)^(1/2)` stays as 
 logarithm is taken apart. A step may give a value where there was none, as `x/x = 1` does.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -44,22 +44,6 @@ def too_large() -> LimitError:
     return LimitError(
         "The derivative is too large to write as a formula. wb.derivative gives its values."
     )
-
-
-def inputs_first(
-    roots: Iterable[Expression],
-    operands: Callable[[Expression], Sequence[Expression]] = lambda x: x.operands,
-) -> Iterator[Expression]:
-    """Each expression once, after its operands."""
-    seen: set[Expression] = set()
-    stack = [(root, False) for root in roots][::-1]
-    while stack:
-        x, is_ready = stack.pop()
-        if is_ready:
-            yield x
-        elif x not in seen:
-            seen.add(x)
-            stack += [(x, True), *((operand, False) for operand in reversed(operands(x)))]
 
 
 def is_integer(x: Expression) -> bool:

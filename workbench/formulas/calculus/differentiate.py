@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from workbench.formulas.calculus.algebra import Algebra, Expression, inputs_first
+from workbench.core.graph import ancestors
+from workbench.formulas.calculus.algebra import Algebra, Expression
 from workbench.formulas.calculus.rules import FunctionRules, Statements, argument_names, rules_for
 from workbench.formulas.calculus.tidy import Tidier
 from workbench.formulas.syntax import CONDITIONS, Term, fold
@@ -123,9 +124,8 @@ class Differentiator:
             if x is self.algebra.zero:
                 break
             tangents = {variable: self.algebra.one}
-            for part in inputs_first([x], self._needs):
-                if part not in tangents:
-                    tangents[part] = self._tangent(part, tangents)
+            for part in ancestors([x], {variable}, self._needs):
+                tangents[part] = self._tangent(part, tangents)
             x = tidier.tidied(tangents[x])
         return x
 

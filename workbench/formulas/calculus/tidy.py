@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Mapping, Set
 from fractions import Fraction
 
+from workbench.core.graph import ancestors
 from workbench.formulas.calculus.algebra import (
     Algebra,
     Expression,
     coefficient_of,
     factors_of,
-    inputs_first,
     is_integer,
     terms_of,
 )
@@ -33,13 +33,11 @@ class Tidier:
 
     def tidied(self, root: Expression) -> Expression:
         new: dict[Expression, Expression] = {}
-        for x in inputs_first([root], lambda x: () if x in self.as_written else x.operands):
-            if x in self.as_written:
-                new[x] = x
-                continue
-            made = self._with_signs_merged(self.algebra.rebuilt(x, [new[y] for y in x.operands]))
+        for x in ancestors([root], self.as_written, lambda x: x.operands):
+            operands = [new.get(y, y) for y in x.operands]
+            made = self._with_signs_merged(self.algebra.rebuilt(x, operands))
             new[x] = self._shortest(made) if made.size <= _LONGEST else made
-        return new[root]
+        return new.get(root, root)
 
     def _shortest(self, x: Expression) -> Expression:
         if x.kind not in ("sum", "product"):

@@ -6,12 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
-from workbench.formulas.calculus.algebra import (
-    Expression,
-    coefficient_of,
-    factors_of,
-    inputs_first,
-)
+from workbench.core.graph import ancestors
+from workbench.formulas.calculus.algebra import Expression, coefficient_of, factors_of
 from workbench.formulas.calculus.differentiate import Differentiator
 from workbench.formulas.syntax import Program, Statement, Term, terms_in
 from workbench.formulas.vocabulary import vocabulary
@@ -61,7 +57,7 @@ class ExpressionWriter:
 
     def write(self, roots: Sequence[Expression]) -> tuple[list[Statement], list[Term]]:
         """The statements that the roots need, and a term for each. Terms may share parts."""
-        order = list(inputs_first(roots))
+        order = ancestors(roots, inputs=lambda x: x.operands)
         uses = Counter(operand for x in order for operand in x.operands)
         is_long = sum(root.size for root in roots) > _LONGEST_LINE
         depths: dict[Expression, int] = {}
