@@ -56,3 +56,19 @@ def test_each_copied_form_gives_the_derivative(text):
         found.append(read(x, **dict.fromkeys(read.parameters, 0.7)))
     for each in found:
         np.testing.assert_allclose(each, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2^x", lambda x: 2**x * np.log(2)),
+        ("erf(x)", lambda x: 2 * np.exp(-x * x) / np.sqrt(np.pi)),
+        ("x^(1/3) - e x^2", lambda x: x ** (-2 / 3) / 3 - 2 * np.e * x),
+        ("(-2)^3 x^2 cos(1)", lambda x: -16 * np.cos(1) * x),
+    ],
+)
+def test_the_python_is_as_precise_as_its_argument(text, expected):
+    names, x = {}, np.array([0.3, 1.1])
+    exec(derivative_entries(wb.formula(text), 1)[0]["python"], names)
+    np.testing.assert_allclose(names["df"](wb.asarray(x)), expected(x), rtol=1e-14)
+    assert names["df"](wb.asarray(x, dtype=wb.float32)).dtype == wb.float32

@@ -1,20 +1,25 @@
 """The derivatives that a plot shows, each typeset and in the forms that can be copied."""
 
 import dataclasses
+from contextlib import suppress
 from typing import Any
 
-from workbench.core.dtypes import FLOAT32
+from workbench import ops
+from workbench.core.dtypes import FLOAT32, FLOAT64
 from workbench.core.interpreter import InputSpec, make_graph
 from workbench.core.limits import LimitError
 from workbench.core.tensor import Tensor
 from workbench.formulas import Formula, FormulaError
+from workbench.formulas.evaluate import CompiledFormula
 from workbench.formulas.parse.parser import parse
 from workbench.formulas.render import python
 from workbench.formulas.render.notations import LaTeX, MathML
 from workbench.formulas.render.typeset import Typesetter
+from workbench.formulas.syntax import Program, Statement, Term, fold
 
 _PRIMES = ("", "′", "″", "‴")
 _LONGEST = 600  # characters; the next order would be slow to find, and nobody would read it
+_COMPUTED = ("+", "-", "*", "/", "^", "neg", "call")
 _IMPORTS = "import numpy as np\nimport workbench as wb\n\n\n"
 
 
@@ -69,15 +74,28 @@ def _entry(f: Formula, order: int, variable: str) -> dict[str, Any]:
         "mathml": typesetter.program(program, left),
         "text": derivative.text,
         "latex": Typesetter(LaTeX()).program(program),
-        "python": _as_python(derivative, code_name),
+        "python": _as_python(program, (*f.variables, *f.parameters), code_name),
     }
 
 
-def _as_python(f: Formula, name: str) -> str:
-    names = (*f.variables, *f.parameters)
+def _as_python(program: Program, names: tuple[str, ...], name: str) -> str:
+    statements = (Statement(s.name, fold(s.value, _with_numbers)) for s in program.statements)
+    f = CompiledFormula(dataclasses.replace(program, statements=tuple(statements)), "")
 
     def call(*inputs: Tensor) -> Tensor:
-        return f(**dict(zip(names, inputs, strict=True)))
+        return f.run(dict(zip(names, inputs, strict=True)))
 
     graph = make_graph(call, [InputSpec(each, (), FLOAT32) for each in names], "cpu")
     return f"{_IMPORTS}{python.definition(graph, name)}\n"
+
+
+def _with_numbers(term: Term, children: list[Term]) -> Term:
+    """A part such as `log(2)` as a number, since `wb.log(2.0)` is float32 whatever x is."""
+    term = dataclasses.replace(term, children=tuple(children))
+    is_constant = all(child.kind in ("number", "constant") for child in children)
+    if not (term.kind in _COMPUTED and is_constant):
+        return term
+    part = CompiledFormula(Program((Statement(None, term),), ("x",), ()), "")
+    with suppress(Exception):  # a user's op may have no kernel for this, and stays a call
+        return Term("number", float(part.run({"x": ops.zeros((), dtype=FLOAT64, device="cpu")})))
+    return term
