@@ -12,6 +12,11 @@ from workbench.formulas import formula
 from workbench.views.derivatives import derivative_entries
 from workbench.widgets.assets import script, styles
 from workbench.widgets.base import View
+from workbench.widgets.state.state import State
+
+
+def has_derivative_formulas(state: State) -> bool:
+    return bool(state.text and state.variables) and not state.bench_function.shader
 
 
 class DerivativesView(View):
@@ -36,10 +41,9 @@ class DerivativesView(View):
         asked = state.text, state.order, registry.epoch()
         if asked != self._asked:
             self._asked, self._count = asked, self._count + 1
-        has_formula = bool(state.text and state.variables) and not state.bench_function.shader
         self.question = {
             "id": self._count,
-            "applies": has_formula and state.order > 0,
+            "applies": has_derivative_formulas(state) and state.order > 0,
             "has_typo": state.has_typo,
         }
 

@@ -6,9 +6,12 @@ from typing import Any
 
 from workbench.core.limits import PAGE_BYTES
 from workbench.export.page import html_page
+from workbench.formulas import formula
+from workbench.views.derivatives import derivative_entries
 from workbench.widgets.assets import script, styles
 from workbench.widgets.bar import slider_rows
 from workbench.widgets.code import spelling
+from workbench.widgets.derivatives import has_derivative_formulas
 from workbench.widgets.state.state import State
 from workbench.widgets.surface import saved_surface
 
@@ -21,10 +24,12 @@ def saved_page(state: State, frame: dict[str, Any], preview: dict[str, Any]) -> 
     function = state.bench_function
     name = function.name if function.shader else state.text or function.name
     definition = state.text if function.shader else spelling(function).definition
+    order = max(state.order, 2) if has_derivative_formulas(state) else 0  # as far as its menu goes
     shown = {
         "formula": name,
         "mathml": state.mathml,
         "definition": "" if state.mathml else definition,
+        "derivatives": derivative_entries(formula(state.text), order) if order else [],
         "rows": slider_rows(state),
         "frame": frame,
         "preview": {**preview, "home": state.x_range},
@@ -36,11 +41,12 @@ def saved_page(state: State, frame: dict[str, Any], preview: dict[str, Any]) -> 
         "frame": {**frame, "points": b"", "lines": lines, "caption": caption, "is_bare": True},
         "mathml": "",
         "definition": "",
+        "derivatives": [],
         "preview": _TOO_LONG,
         "surface": surface and {**surface, "program": _TOO_LONG},
     }
     code = script("page.js")
-    css = styles("bar.css", "sliders.css", "plot.css", "surface.css", "page.css")
+    css = styles("bar.css", "derivatives.css", "sliders.css", "plot.css", "surface.css", "page.css")
 
     def page() -> bytes:
         return html_page(name[:_LONGEST_TITLE], shown, code, css)

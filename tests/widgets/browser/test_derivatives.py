@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+import workbench as wb
 from tests.widgets.browser.test_workbench import Bench
 
 # From now on, each text that is visible in the line together with the formula typeset above it.
@@ -60,6 +61,12 @@ def test_derivatives_follow_the_formula_and_can_be_copied_and_loaded(narrow_lab)
     lab.page.keyboard.press("Enter")
     expect(b.formula).to_have_value("f(x, y) = x^2")
 
+    lab.execute("wb.define_op('Ease', cpu=lambda x: x**3, grad=lambda dy, x: 3 * dy * x * x)")
+    b.formula.fill("d/dx ease(k x)")
+    expect(entry("f′")).to_contain_text("=6")
+    entry("f′").hover()
+    assert copied("Text") == "6 k^3 x"
+
     b.formula.fill("sin(cos(tan(exp(x) + x) x) x) / (1 + x^2)")
     expect(entry("f″")).to_be_visible()
     assert b.out.locator(".wb-bench").evaluate("(el) => el.scrollWidth <= el.clientWidth")
@@ -67,3 +74,20 @@ def test_derivatives_follow_the_formula_and_can_be_copied_and_loaded(narrow_lab)
     for code in ("w.order = 0", "w.order = 1; w.formula = 'float f(vec2 p) { return p.x; }'"):
         lab.execute(code)
         expect(line).to_be_hidden()
+
+
+def test_a_saved_page_has_the_derivatives_that_its_plot_shows(lab, tmp_path):
+    wb.Workbench("a x^3").save_html(tmp_path / "cubic.html")
+    with lab.page.context.new_page() as page:
+        page.goto((tmp_path / "cubic.html").as_uri())
+        shown = page.locator(".wb-derivative:visible math")
+        expect(shown).to_contain_text(["=3"])
+        expect(shown).to_have_count(1)
+        page.get_by_label("Derivatives", exact=True).select_option("2")
+        expect(shown).to_contain_text(["=3", "=6"])
+        shown.last.hover()
+        expect(page.locator(".wb-derivative button:visible")).to_have_text(
+            ["Text", "LaTeX", "Python"]
+        )
+        page.get_by_label("Derivatives", exact=True).select_option("0")
+        expect(shown).to_have_count(0)

@@ -18,9 +18,9 @@ const FORMS = [
 /**
  * One derivative, with the actions that appear under the pointer or the focus.
  * @param {Entry} entry
- * @param {() => void} load
+ * @param {() => void} [load] a saved page has no bench to put it on
  */
-function entryElement(entry, load) {
+export function entryElement(entry, load) {
   if ("reason" in entry) return h("span", { class: "wb-muted" }, entry.reason);
   const typeset = h("div", { class: "wb-derivative-math", tabindex: 0 });
   typeset.innerHTML = entry.mathml; // made by our typesetter, which escapes the user's text
@@ -34,7 +34,7 @@ function entryElement(entry, load) {
     { class: "wb-row wb-derivative-actions" },
     h("span", { class: "wb-muted" }, "Copy"),
     copies,
-    button("Put on the bench", load, { "aria-label": `Put ${entry.name} on the bench` }),
+    load && button("Put on the bench", load, { "aria-label": `Put ${entry.name} on the bench` }),
   );
   const element = h("div", { class: "wb-derivative", role: "group", "aria-label": entry.name }, typeset, actions);
   function keepInside() {

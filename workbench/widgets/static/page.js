@@ -1,17 +1,19 @@
 // @ts-check
 // A saved bench: the notebook's sliders, surface and plot, over the state in the page and with no kernel.
 // Nothing ever answers their requests, so the plot goes on drawing its own previews.
+import { entryElement } from "./derivatives.js";
 import { attachToHost } from "./host.js";
 import { plainModel } from "./model.js";
 import plot from "./plot.js";
-import { button, copyText, h } from "./shared.js";
+import { button, copyText, h, update } from "./shared.js";
 import sliders from "./sliders.js";
 import surface from "./surface.js";
 
+/** @import { Entry } from "./derivatives.js" */
 /** @import { Frame, PlotShader, Preview } from "./preview-scene.js" */
 /** @import { Program } from "./surface-renderer.js" */
 /** @typedef {{ name: string, value: number, ends: number[], whole: boolean }} Row */
-/** @typedef {{ formula: string, mathml: string, definition: string, rows: Row[], frame: Frame, preview: Preview, surface: { program: Program } | null }} Saved */
+/** @typedef {{ formula: string, mathml: string, definition: string, derivatives: Entry[], rows: Row[], frame: Frame, preview: Preview, surface: { program: Program } | null }} Saved */
 
 /** @returns {Saved} */
 function savedState() {
@@ -27,6 +29,20 @@ function formulaBar({ formula, mathml, definition }) {
   const math = h("div", { class: "wb-math", hidden: !mathml });
   math.innerHTML = mathml; // its printer has escaped the user's text
   return h("div", {}, h("div", { class: "wb-entry" }, field), math, h("pre", { hidden: !definition, tabindex: 0 }, definition));
+}
+
+/** The derivatives that the plot shows. @type {(saved: Saved, plotModel: import("./model.js").Model) => HTMLElement} */
+function derivativeLine({ derivatives, frame }, plotModel) {
+  const entries = derivatives.map((entry) => entryElement(entry));
+  const line = h("div", { class: "wb-derivatives" }, entries);
+  function show() {
+    const order = plotModel.get("request")?.settings.order ?? frame.settings.order;
+    update(line, { hidden: !order || !entries.length });
+    entries.forEach((entry, n) => update(entry, { hidden: frame.variables.length === 1 && n >= order }));
+  }
+  plotModel.on("change:request", show);
+  show();
+  return line;
 }
 
 /** @type {(rows: Row[], fixed: Record<string, number>) => import("./model.js").Model} */
@@ -83,9 +99,9 @@ function main() {
   const [sliderPlace, plotPlace] = [h("fieldset", { "aria-label": "Sliders" }), h("div")];
   const listings = (preview.programs ?? []).map((shader, n) =>
     listing(shader, n ? `Shader source of ${shader.name}` : "Shader source"));
-  document.body.append(h("main", { class: "wb wb-page" }, formulaBar(saved), note, sliderPlace, plotPlace, listings));
-
   const model = plainModel({ frame, preview, status: {}, state_id: "", is_saved: true });
+  document.body.append(h("main", { class: "wb wb-page" }, formulaBar(saved), derivativeLine(saved, model), note, sliderPlace, plotPlace, listings));
+
   const surfaceModel = plainModel({ ...saved.surface, status: {}, state_id: "", is_saved: true });
   function showFailure() {
     if (!model.get("failure")) return;
