@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import workbench as wb
+from tests.widgets.browser.test_saving import rebuilt, reopen, save
 from tests.widgets.browser.test_workbench import Bench
 from workbench.widgets.assets import script
 
@@ -20,7 +21,7 @@ FRAMES = """async (root, count) => {
   while (seen.length < count) {
     await new Promise(requestAnimationFrame);
     const field = root.querySelector('[aria-label="Value of a"]');
-    seen.push([field.value, root.querySelector("canvas").dataset.drawnBy]);
+    seen.push([field.value, root.querySelector('canvas[aria-label="Plot"]').dataset.drawnBy]);
   }
   return seen;
 }"""
@@ -79,11 +80,118 @@ def test_typing_examples_numbers_and_dtypes(narrow_lab):
     expect(b.field("Backend")).to_have_value("exact")
 
 
-def test_the_formula_is_readable_beside_the_file_browser(narrow_lab):
-    b = Bench(narrow_lab)
-    b.out.locator(".wb-bench").evaluate("bench => bench.style.width = '360px'")
-    b.formula.fill("a sin(x^2) exp(-x^2/8) + b cos(3x)")
-    assert b.formula.evaluate("field => field.scrollWidth <= field.clientWidth")
+def test_a_verdict_goes_with_its_numbers_and_moves_nothing_under_the_hand(narrow_lab):
+    lab, b = narrow_lab, Bench(narrow_lab, "'sqrt(x + a)'")
+    verdict, slider = b.out.locator(".wb-verdict"), b.out.get_by_role("slider", name="a")
+    b.out.get_by_role("button", name="The value is NaN").click()
+    expect(verdict).to_contain_text("Sqrt gave NaN")
+    b.enter("Value of a", "10")
+    expect(verdict).to_be_hidden()
+    expect(b.out.locator(".wb-math .wb-blamed")).to_have_count(0)
+
+    b.enter("Value of a", "1")
+    b.out.get_by_role("tab", name="Compare").click()
+    expect(verdict).to_contain_text("Sqrt gave NaN")
+    b.out.get_by_role("tab", name="Plot").click()
+    slider.hover()
+    top = slider.bounding_box()["y"]
+    lab.page.mouse.down()
+    expect(verdict).to_be_hidden()
+    assert slider.bounding_box()["y"] == top
+    lab.page.mouse.up()
+    expect(verdict).to_have_css("display", "none")
+
+
+def test_every_number_field_reads_arithmetic_and_a_refusal_is_seen(narrow_lab):
+    lab, b = narrow_lab, Bench(narrow_lab, "'a x', difference_step=0.1")
+    for code, name, expression in [
+        ("", "Minimum of a", "w.ranges['a'][0]"),
+        ("", "Probe x", "w.probe[0]"),
+        ("", "Value of the step", "w.difference_step"),
+        ("w.formula = '(cos t, sin t)'", "End of the curve", "w.t_range[1]"),
+        ("w.formula = 'sin x'; w.tab = 'Graph'", "Value of x", "w.probe[0]"),
+        (
+            "w.formula = 'x^2 + y^2'; w.tab = 'Plot'; w.start = 1, 2",
+            "Learning rate",
+            "w.learning_rate",
+        ),
+    ]:
+        lab.execute(code)
+        field = b.field(name).filter(visible=True)
+        for text, value in (("pi", math.pi), ("1/1000", 0.001)):
+            field.fill(text)
+            field.press("Enter")
+            lab.wait_for(expression, value)
+
+    lab.page.set_viewport_size({"width": 800, "height": 450})  # the bar is then out of sight
+    field.scroll_into_view_if_needed()
+    b.enter("Learning rate", "0")
+    refusal = "The learning rate must be positive, not 0."
+    expect(b.alert).to_have_text(refusal)
+    expect(field).to_have_js_property("validationMessage", refusal)
+    b.enter("Learning rate", "0.1")
+    expect(b.alert).to_have_count(0)
+    expect(field).to_have_js_property("validationMessage", "")
+
+
+def test_float16_fails_and_float64_cures_it(narrow_lab, tmp_path):
+    lab, b = narrow_lab, Bench(narrow_lab, "'log(1 + exp(x))', x_range=(0, 120), probe=15")
+    value, report = b.legend.locator("b").first, b.out.get_by_role("tabpanel", name="Compare")
+    expect(b.plot).to_have_attribute("data-can-preview", "true")
+    b.field("Backend").select_option("float16")
+    expect(value).to_have_text("∞")
+    expect(b.plot).to_have_attribute("data-can-preview", "false")
+    b.out.get_by_role("tab", name="Compare").click()
+    expect(report).to_contain_text("overflows float16")
+    b.field("Backend").select_option("float64")
+    expect(report).to_contain_text("cpu is within 16 ULP")
+    backends = report.locator("table").first.locator("tbody tr > :first-child")
+    expect(backends).to_have_text(["cpu", "exact"])
+    b.out.get_by_role("tab", name="Plot").click()
+    b.enter("Probe x", "100")  # past float32 too
+    expect(value).to_have_text("100")
+    expect(b.plot).to_have_attribute("data-can-preview", "false")
+
+    lab.execute(f"w.save_html({str(tmp_path / 'double.html')!r})")
+    with lab.page.context.new_page() as page:
+        page.goto((tmp_path / "double.html").as_uri())
+        expect(page.get_by_role("list", name="Legend").locator("b").first).to_have_text("100")
+        expect(page.get_by_role("status").first).to_contain_text("float64")
+
+
+def test_what_is_set_in_the_page_is_in_the_code_and_outlives_reopening(lab):
+    b, text = Bench(lab), "u = a x^2\nsin(u)"
+    b.formula.fill(text)
+    lab.wait_for("w.formula", text)
+    b.enter("Maximum of a", "2pi")
+    b.field("Backend").select_option("bfloat16")
+    lab.wait_for("w.dtype, w.ranges", ("bfloat16", {"a": (-5, math.tau)}))
+    b.button("Python").click()
+    expect(b.out.locator(".wb-bench pre").first).to_contain_text("bfloat16")
+    shown = b.out.locator(".wb-bench pre").first.inner_text()
+    save(lab, "bfloat16", "6.28318")
+    reopen(lab)
+    expect(b.formula).to_have_value(text)
+    expect(b.field("Backend")).to_have_value("bfloat16")
+    expect(b.out.locator(".wb-derivative")).to_contain_text("cos")
+    for twin in map(rebuilt, (shown, b.out.locator(".wb-saved pre").text_content())):
+        assert (twin.formula, twin.dtype, twin.ranges) == (text, "bfloat16", {"a": (-5, math.tau)})
+
+
+def test_the_bench_is_readable_beside_the_file_browser(narrow_lab):
+    lab, b = narrow_lab, Bench(narrow_lab)
+    lab.page.evaluate("jupyterapp.shell.activateById('filebrowser')")
+    try:
+        lab.page.wait_for_function("document.querySelector('.wb-bench').clientWidth < 420")
+        b.formula.fill("a sin(x^2) exp(-x^2/8) + b cos(3x)")
+        expect(b.field("Value of b")).to_be_visible()
+        b.out.get_by_role("tab", name="Compare").click()
+        table = b.out.locator(".wb-table").first
+        expect(table).to_contain_text("worst at")
+        for part in (b.formula, table, b.out.locator(".wb-bench")):
+            assert part.evaluate("part => part.scrollWidth <= part.clientWidth")
+    finally:
+        lab.page.evaluate("jupyterapp.shell.collapseLeft()")
 
 
 def test_a_slider_plays_and_stops(narrow_lab):

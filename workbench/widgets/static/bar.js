@@ -47,7 +47,7 @@ function render({ model, el }) {
     },
   });
   const notes = h("div", { class: "wb-note wb-readings", role: "note" });
-  const verdict = h("div", { class: "wb-note wb-row wb-verdict", role: "status" });
+  const verdict = h("div", { class: "wb-note wb-row wb-verdict", role: "status", hidden: true });
 
   const onCpu = h("span", { class: "wb-muted", role: "note" });
   const back = button("", () => wheel.set({ dtype: "float32" }));
@@ -66,6 +66,34 @@ function render({ model, el }) {
 
   function select(part) {
     act(model, "select", { span: part ? [+part.dataset.start, +part.dataset.end] : null });
+  }
+
+  // A verdict that a drag ends keeps its room until the drag is over, or all below would jump.
+  let isPressed = false;
+  view.onHost("pointerdown", () => (isPressed = true));
+  const released = () => isPressed && ((isPressed = false), setTimeout(drawVerdict));
+  for (const event of ["pointerup", "pointercancel"]) {
+    window.addEventListener(event, released, true);
+    view.cleanups.push(() => window.removeEventListener(event, released, true));
+  }
+
+  let verdictDrawn = "";
+  function drawVerdict() {
+    const shown = model.get("shown");
+    const { reason, rewrite } = shown.verdict;
+    verdict.classList.toggle("wb-stale", !shown.is_current);
+    verdict.style.visibility = reason ? "" : "hidden";
+    if ((isPressed && !reason) || verdictDrawn === reason + rewrite) return;
+    verdictDrawn = reason + rewrite;
+    verdict.hidden = !reason;
+    verdict.replaceChildren(
+      h("span", { class: "wb-spacer" }, reason),
+      rewrite &&
+        button(["Rewrite as ", h("code", {}, rewrite)], () => act(model, "rewrite"), {
+          title: rewrite,
+        }),
+      button("✕", () => act(model, "dismiss"), { "aria-label": "Dismiss" }),
+    );
   }
 
   let typeset = null;
@@ -107,20 +135,9 @@ function render({ model, el }) {
     notes.textContent = shown.notes.join("\n");
 
     dtype.hidden = shown.dtype === "float32";
-    onCpu.textContent = `${shown.dtype} is computed and compared on cpu, with no preview.`;
+    onCpu.textContent = `${shown.dtype} is computed and compared on cpu.`;
     back.textContent = `Back to float32 on ${shown.float32_backend}`;
-
-    const { reason, rewrite } = shown.verdict;
-    verdict.hidden = !reason;
-    verdict.classList.toggle("wb-stale", !shown.is_current);
-    verdict.replaceChildren(
-      h("span", { class: "wb-spacer" }, reason),
-      rewrite &&
-        button(["Rewrite as ", h("code", {}, rewrite)], () => act(model, "rewrite"), {
-          title: rewrite,
-        }),
-      button("✕", () => act(model, "dismiss"), { "aria-label": "Dismiss" }),
-    );
+    drawVerdict();
   }
   view.watch("shown", draw);
   return view.dispose;

@@ -138,6 +138,16 @@ export async function copyText(text, source) {
   }
 }
 
+/** If a message is scrolled out of sight, show it also at the field that is being typed in. */
+function repeatAtField(field, error) {
+  if (!field) return;
+  const { x, y, width, height } = error.getBoundingClientRect();
+  if (error.getRootNode().elementFromPoint(x + width / 2, y + height / 2) === error) return;
+  field.setCustomValidity(error.textContent);
+  field.reportValidity();
+  for (const event of ["input", "blur"]) field.addEventListener(event, () => field.setCustomValidity(""), { once: true });
+}
+
 /**
  * Give a view its root element, with the strip that shows errors and progress.
  * `watch(names, draw)` draws now and after each change; `dispose` is for `render` to return.
@@ -175,8 +185,10 @@ export function mount(model, el, className) {
     const now = model.get("status");
     // One view of a bench speaks for all, and only its status has an `error`.
     const message = refusal || (!hasKernel(model) && "error" in now ? `${GONE} ${remedy}` : now.error);
+    const isNew = message && message !== error.textContent;
     error.textContent = message ?? "";
     error.hidden = !message;
+    if (isNew) repeatAtField(host.querySelector("input.wb-number:focus"), error);
     label.textContent = now.busy || waitingFor;
     busy.setAttribute("aria-label", label.textContent || "Working");
     busy.hidden = !hasKernel(model) || (!now.busy && waitingFor === null);
