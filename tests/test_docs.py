@@ -62,10 +62,12 @@ def test_the_page_of_limits_states_each_one():
 def test_a_notebook_is_a_whole_lesson_with_small_saved_outputs(path):
     text = path.read_text("utf-8")
     cells = [cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
-    assert {"exercise", "solution"} <= {t for c in cells for t in c["metadata"].get("tags", ())}
+    tags = {tag for cell in cells for tag in cell["metadata"].get("tags", ())}
+    assert {"feedback", "exercise", "solution"} <= tags
     assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
-    is_checked_apart = path.name == "08_sdf_normals.ipynb"  # by test_sdf_notebook.py
-    assert '.error == \\"\\"' in text or is_checked_apart
+    checks = [line for c in cells for line in c["source"] if line.lstrip().startswith("assert ")]
+    assert not checks, "checks belong in tests/course"
+    assert "](../" not in prose(path), "a server of this folder cannot follow a link out of it"
     assert '"image/png"' in text
     assert "jupyter.widget" not in text, "save it with `python -m scripts.save_notebooks`"
     assert len(text) < 300_000
