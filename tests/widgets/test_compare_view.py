@@ -231,3 +231,5 @@ def test_a_cancellation_states_the_rounding():
     (first, *_) = wb.compare("1 - cos(x)", 1e-4, backends=["cpu"]).ranking("cpu")
     assert "1 - 1 gave 0" in first.explanation
     assert first.explanation.endswith("Before that, float32 had rounded 1 - 5e-09 to 1.")
+    (first, *_) = wb.compare("sqrt(x + 1) - sqrt(x)", 2e28, backends=["cpu"]).ranking("cpu")
+    assert "had rounded two different numbers to 1.41421" in first.explanation

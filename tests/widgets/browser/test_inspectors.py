@@ -239,7 +239,7 @@ def test_a_nan_gradient_is_counted_diagnosed_and_cured(lab):
     p = Page(lab, "w = wb.widgets.CompareView('1 / (1 + exp(-x))', x_range=(-120, -100)); w")
     p.choose("Compared", "f′")
     expect(p.cell("cpu", 6)).to_have_text("256 NaN")
-    p.out.get_by_role("img", name=re.compile("Error of")).click(position={"x": 5, "y": 90})
+    p.out.get_by_role("img", name=re.compile("Error of")).click(position={"x": 1, "y": 90})
     expect(p.out.get_by_label("Value of x")).to_have_value(re.compile("120"))
     diagnosis = p.out.get_by_role("group", name="Diagnosis")
     expect(diagnosis).to_contain_text("Exp gave inf")

@@ -268,6 +268,8 @@ class Attributor:
             ):
                 shown, sign = report.number(rounded), "+" if lost > 0 else "-"
                 roundings.append(f"{shown} {sign} {abs(lost):.3g} to {shown}")
+        if len(roundings) == 2 and len(set(roundings)) == 1:  # they differ only in later digits
+            roundings = [f"two different numbers to {shown}"]
         what = report.listed(roundings) if roundings else "what it was given"
         return f"Before that, {node.inputs[-1].dtype} had rounded {what}."
 
