@@ -120,8 +120,10 @@ class Node:
     def derived_from(self) -> tuple[str, Node] | None:
         """In a derivative: "back through" or "tangent of", and the op whose rule made it."""
         node = self.origin.forward
-        if node is None or not self.origin.tangent:
-            return node and ("back through", node)
+        if node is None:
+            return None
+        if not self.origin.tangent:
+            return "back through", node
         # Forward mode goes back through a backward pass, which is nothing that the user wrote.
         while node.origin.tangent and node.origin.forward is not None:
             node = node.origin.forward

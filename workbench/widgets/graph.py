@@ -254,7 +254,7 @@ class GraphView(Inspector):
         """The ops of the selected line, in the graph or the body that is on show."""
         state, graph = self.state, self._interior.graph
         if not (self._path and state.line_nodes):
-            return state.line_nodes  # type: ignore[no-any-return]
+            return state.line_nodes
         return nodes_on_line(graph, source_spans(graph), state.text, state.selected_line or 0)
 
     def _direction_controls(self) -> dict[str, Any]:
@@ -262,7 +262,7 @@ class GraphView(Inspector):
         names, own = list(movable(self._interior.graph)), self._direction
         if len(names) <= _MOST_TANGENT_FIELDS and not any(map(np.ndim, own.values())):
             return {"fields": [(name, float(own.get(name, 0))) for name in names], "choices": []}
-        is_one = len(own) == 1 and np.array_equal(*own.values(), 1)
+        is_one = len(own) == 1 and all(np.array_equal(rate, 1) for rate in own.values())
         return {"fields": [], "choices": names, "chosen": next(iter(own)) if is_one else ""}
 
     def _matrix_part(self) -> dict[str, str]:

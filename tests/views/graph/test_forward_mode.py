@@ -202,3 +202,13 @@ def test_a_fold_that_hides_a_large_gradient_is_marked_and_leads_to_it(view):
     v.act("fold")
     v.probe = 41.5
     assert "inside</text>" not in v.scene["svg"] and v.scene["fault"] == ""
+
+
+def test_a_hessian_that_cannot_be_had_says_why_and_leaves_the_gradient(view):
+    for name in "Double", "Twice":
+        wb.register_kernel(wb.KernelConfig(name, "cpu", wb.cpu.unary_kernel_func(lambda x: 2 * x)))
+    config = wb.GradConfig("Double", grad_func=lambda dy: {"x": lambda: wb.apply("Twice", dy)})
+    wb.register_gradient(config)
+    v = view(lambda x, y: wb.apply("Double", x) * y, probe=(1.0, 3.0))
+    assert "There is no Hessian. Twice has no gradient config" in v.scene["matrix"]["html"]
+    assert "[∂f|∂x]=6" in rows(v, -1)

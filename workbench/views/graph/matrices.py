@@ -10,7 +10,6 @@ import numpy as np
 from workbench.core import tree
 from workbench.core.devices import Array
 from workbench.core.dtypes import is_float
-from workbench.core.errors import TracerError
 from workbench.core.graph import Graph, Node
 from workbench.core.interpreter import call_graph, input_specs, make_graph
 from workbench.core.tensor import Tensor, TensorLike
@@ -90,7 +89,7 @@ class DerivativeMatrix:
         """A table, in which each cell is its column's derivative of its row's heading."""
         try:
             values = self.values(args, device)
-        except (LookupError, TracerError) as error:  # a rule is missing, or needs values
+        except Exception as error:  # a rule may be missing, or have no derivative of its own
             return note(f"There is no {self.name}. {error}")
         is_hessian = self.name == "Hessian"
         columns = [math_html(partial("", x)) for x in self._elements(self._variables)]

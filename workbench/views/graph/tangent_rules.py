@@ -96,7 +96,7 @@ class TangentRule(LocalRule):
 
         def shown(x: Node) -> Term | float:
             if x not in tangents:
-                return values[x].item()  # type: ignore[no-any-return]
+                return values[x].item()
             both = dual(values[x].item(), tangents[x].item())
             return Term("results", None, (both,)) if self._node.op in ("Add", "Sub") else both
 
