@@ -188,6 +188,7 @@ def test_a_rewrite_is_measured_on_the_backend_that_is_shown():
     view.backend = "glsl-native"  # whose softplus is the very same expression
     assert view.report["focus"] == "glsl-native"
     assert (view.report["rewrites"], view.state.verdict.rewrite) == ([], "")
+    assert "softplus(x) lowers the error on cpu, but not on glsl-native." in view.report["notes"]
 
 
 @pytest.mark.gl

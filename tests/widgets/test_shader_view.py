@@ -243,6 +243,14 @@ def test_reset_restores_the_backend_unless_another_was_chosen():
     assert view.backend == "glsl-native"
 
 
+def test_an_export_that_webgl_may_refuse_says_so_in_the_tab():
+    view = ShaderView("sin(x)", export="webgl2")
+    view.edit("Sin", "#define SIX 6\nreturn x - x*x*x/SIX;")
+    assert "kernel of Sin is exported as it is" in view.listing["note"]
+    view.reset()
+    assert view.listing["note"] == ""
+
+
 def test_another_dtype_is_said_to_be_shown_as_float32():
     view = ShaderView("sin(x)")
     view.dtype = "float16"

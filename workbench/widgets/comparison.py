@@ -167,6 +167,11 @@ class CompareView(Inspector):
         is_in_bar = not self.shows_status and culprit == state.verdict.reason
         has_worst = focus in c.scored and c.scores[focus].worst is not None
         offers = c.rewrites_on(focus)
+        if not (offers or is_sound) and {focus, "cpu"} <= c.scored.keys():
+            notes += [
+                f"{each.new} lowers the error on cpu, but not on {focus}."
+                for each in c.rewrites_on("cpu")[:1]
+            ]
         curves, rewrites = run.curves, tables.rewrite_table(offers)
         for row, rewrite in zip(rewrites.rows, offers, strict=True):
             row["formula"] = self._applicable(rewrite.formula, self._order)

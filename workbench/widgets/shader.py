@@ -149,7 +149,7 @@ class ShaderView(Inspector):
         else:
             page = (self._pages or [nothing])[self.dispatch]
         note = f"Shaders have no {state.dtype}, so this is the function in float32."
-        note = "" if state.dtype == "float32" else note
+        note = page.warning if state.dtype == "float32" else f"{note} {page.warning}".strip()
         if page != self._page or note != self.listing.get("note"):
             self._page = page
             self.listing = {

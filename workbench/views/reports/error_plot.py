@@ -102,8 +102,8 @@ def error_html(curves: ErrorCurves, probe: float | None = None) -> str:
         legend.append(f"<span><span {colour}>{marker}</span> {escape(names)}</span>")
     legend.append(f"<span>- - {TOLERANCE} ULP</span>")
     return (
-        f'<div class="wb-series">{"".join(legend)}</div><svg height="{_HEIGHT}" role="img" '
-        f'aria-label="Error of each backend in {title}">{"".join(parts)}</svg>'
+        f'<div><div class="wb-series">{"".join(legend)}</div><svg height="{_HEIGHT}" role="img" '
+        f'aria-label="Error of each backend in {title}">{"".join(parts)}</svg></div>'
     )
 
 

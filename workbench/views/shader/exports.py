@@ -1,5 +1,6 @@
 """A bench's function as an export, with each line tied to the nodes that it computes."""
 
+import warnings
 from collections.abc import Mapping
 
 from workbench.core.graph import Graph
@@ -31,8 +32,10 @@ def export_page(
     else:
         signature = numbers(f.variables, given.items())
     owned = graph if graph.reads_values else Lineage(graph, shown).graph  # the first is refused
-    made = export_graph(owned, signature, target, "f", title, compact)
-    page = Page(made.text, made.library)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        made = export_graph(owned, signature, target, "f", title, compact)
+    said = dict.fromkeys(str(each.message) for each in caught or ())
+    page = Page(made.text, made.library, warning=" ".join(said))
     for line, nodes in made.nodes.items():
         for node in nodes:
             if (owner := node.origin.owner) is not None:

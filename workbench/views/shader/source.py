@@ -39,6 +39,7 @@ class Page:
     node_at: dict[int, Node] = field(default_factory=dict)
     op_at: dict[int, str] = field(default_factory=dict)  # its kernel: Cos, going back through Sin
     language: str = "glsl"  # as a file's name ends
+    warning: str = ""
 
 
 def lines_for(page: Page, node: Node | None) -> list[int]:
