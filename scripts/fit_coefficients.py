@@ -197,13 +197,13 @@ def glsl_function(fit: Fit) -> str:
     return "\n".join(lines)
 
 
-def render() -> str:
-    """The whole text of polynomials.glsl."""
+def render(fits: Sequence[Fit], script: str) -> str:
+    """The whole text of a file of polynomials, whose fits are in this script."""
     with mp.workdps(DIGITS):
-        functions = [glsl_function(fit) for fit in FITS]
-    header = "// Written by scripts/fit_coefficients.py: change the fits there."
+        functions = [glsl_function(fit) for fit in fits]
+    header = f"// Written by scripts/{script}.py: change the fits there."
     return "\n\n".join([header, *functions]) + "\n"
 
 
 if __name__ == "__main__":
-    TARGET.write_text(render(), encoding="utf-8")
+    TARGET.write_text(render(FITS, "fit_coefficients"), encoding="utf-8")

@@ -9,7 +9,7 @@ import mpmath as mp
 from flint import arb, good
 
 from scripts import fit_coefficients
-from scripts.fit_coefficients import DIGITS, Fit, Real, glsl_function
+from scripts.fit_coefficients import DIGITS, Fit, Real, render
 
 TARGET = fit_coefficients.TARGET.with_name("special_polynomials.glsl")
 Function = Callable[[Real], Real]
@@ -156,13 +156,5 @@ FITS = (
 )
 
 
-def render() -> str:
-    """The whole text of special_polynomials.glsl."""
-    with mp.workdps(DIGITS):
-        functions = [glsl_function(fit) for fit in FITS]
-    header = "// Written by scripts/special_fits.py: change the fits there."
-    return "\n\n".join([header, *functions]) + "\n"
-
-
 if __name__ == "__main__":
-    TARGET.write_text(render(), encoding="utf-8")
+    TARGET.write_text(render(FITS, "special_fits"), encoding="utf-8")

@@ -12,7 +12,6 @@ DType = np.dtype[Any]
 
 BOOL: DType = np.dtype("bool")
 INT32: DType = np.dtype("int32")
-FLOAT16: DType = np.dtype("float16")
 FLOAT32: DType = np.dtype("float32")
 FLOAT64: DType = np.dtype("float64")
 COMPLEX64: DType = np.dtype("complex64")

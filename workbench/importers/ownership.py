@@ -159,7 +159,8 @@ def as_its_owner_runs_it(f: Function, attempt: Callable[[Function], T], argument
                 raise
         return attempt(_imported(foreign, f))
     # It names the framework, but may want only a constant or a utility from it.
-    first, second = (f, _imported(foreign, f))[:: 1 if OURS in owners else -1]
+    imported = _imported(foreign, f)
+    first, second = (f, imported) if OURS in owners else (imported, f)
     with get_framework(foreign).preserving():
         try:
             return attempt(first)

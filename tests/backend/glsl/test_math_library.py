@@ -125,7 +125,8 @@ def test_integer_powers_wrap_as_numpys_do(run, integer_pairs):
 
 
 def test_the_fitting_script_reproduces_the_coefficients():
-    assert fit_coefficients.render() == fit_coefficients.TARGET.read_text(encoding="utf-8")
+    written = fit_coefficients.render(fit_coefficients.FITS, "fit_coefficients")
+    assert written == fit_coefficients.TARGET.read_text(encoding="utf-8")
 
 
 @pytest.mark.skipif(not shutil.which("glslangValidator"), reason="needs glslangValidator")

@@ -176,7 +176,8 @@ def test_the_page_has_a_row_for_every_case():
 
 
 def test_the_fitting_script_reproduces_the_coefficients():
-    assert special_fits.render() == special_fits.TARGET.read_text(encoding="utf-8")
+    written = special_fits.render(special_fits.FITS, "special_fits")
+    assert written == special_fits.TARGET.read_text(encoding="utf-8")
 
 
 def test_every_op_is_reached_by_these_tests():

@@ -8,19 +8,15 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.cpu.backend import kernel
+from workbench.backend.cpu.structural import at_least_float32
 from workbench.core.devices import Array
-from workbench.core.dtypes import FLOAT32
 from workbench.core.registry import KernelConfig, register_kernel
 
 _LARGE = 64  # rows, from which SciPy's routines are much quicker than NumPy's
 
 
-def _at_least_single(x: Array) -> Array:
-    return x.astype(FLOAT32) if x.itemsize < FLOAT32.itemsize else x
-
-
 def _double(x: Array) -> Array:
-    return x.astype(np.promote_types(_at_least_single(x).dtype, np.float64))
+    return x.astype(np.promote_types(at_least_float32(x).dtype, np.float64))
 
 
 def _with_nan(result: Any, failed: Array) -> Any:
@@ -34,7 +30,7 @@ def _with_nan(result: Any, failed: Array) -> Any:
 
 def _or_nan(function: Callable[..., Any], x: Array, *others: Array) -> Any:
     """NumPy raises for a whole stack, so then the matrices at fault are found and left out."""
-    x, *rest = map(_at_least_single, (x, *others))
+    x, *rest = map(at_least_float32, (x, *others))
     try:
         return function(x, *rest)
     except np.linalg.LinAlgError:
@@ -58,12 +54,12 @@ def _if_finite(function: Callable[..., Any], x: Array) -> Any:
 
 def _determinant(function: Callable[..., Any], x: Array) -> Any:
     """LAPACK may take a 0 for its pivot where there is a NaN, and find the matrix singular."""
-    return _with_nan(function(_at_least_single(x)), np.asarray(np.isnan(x).any((-2, -1))))
+    return _with_nan(function(at_least_float32(x)), np.asarray(np.isnan(x).any((-2, -1))))
 
 
 def _hermitian_part(x: Array) -> Array:
     """This form keeps every bit of a matrix that is Hermitian already."""
-    x = _at_least_single(x)
+    x = at_least_float32(x)
     part = x.mT.conj() - x
     part *= 0.5
     part += x
@@ -110,11 +106,11 @@ def _by_blas(name: str, a: Array, b: Array, lower: bool, unit_diagonal: bool = F
 def _triangular_product(a: Array, b: Array, *, lower: bool) -> Array:
     if a.ndim > 2 or len(a) < _LARGE:
         return np.asarray((np.tril(a) if lower else np.triu(a)) @ b)
-    return _by_blas("trm", _at_least_single(a), _at_least_single(b), lower)
+    return _by_blas("trm", at_least_float32(a), at_least_float32(b), lower)
 
 
 def _triangular_solve(a: Array, b: Array, *, lower: bool, unit_diagonal: bool) -> Any:
-    a, b, batch = _at_least_single(a), _at_least_single(b), a.shape[:-2]
+    a, b, batch = at_least_float32(a), at_least_float32(b), a.shape[:-2]
     if not b.size or math.prod(batch) > a.shape[-1]:
         x = _substitute_together(a, b, lower, unit_diagonal)
     elif not batch:

@@ -121,17 +121,12 @@ register_backend(GlslBackend("glsl-fragment", Style(FRAGMENT)))
 register_backend(GlslBackend("glsl-native", Style(native=True)))
 
 
-# The library's own, whatever users have since registered in their place.
-BUILT_IN_KERNELS: dict[str, Callable[..., Any]] = {}
-
-
 # As shipped, whatever is registered later.
 GLSL_KERNELS: dict[str, Callable[..., Any]] = {}
 
 
 def kernel(name: str, kernel_func: Callable[..., Any]) -> None:
     GLSL_KERNELS[name] = kernel_func
-    BUILT_IN_KERNELS[name] = kernel_func
     registry.register_kernel(registry.KernelConfig(name, "glsl", kernel_func))
 
 
@@ -147,4 +142,4 @@ kernel("CustomGradient", lambda *values, rule, count: values[:count])
 def has_users_kernel(op: str) -> bool:
     """Whether the op's GLSL kernel is one that a user defined or edited."""
     config = registry.get_kernel(op, "glsl")
-    return config is not None and config.kernel_func is not BUILT_IN_KERNELS.get(op)
+    return config is not None and config.kernel_func is not GLSL_KERNELS.get(op)

@@ -142,8 +142,8 @@ def _triangular_gradient(
     db = cache(lambda: solve_triangular(a, dy, "T", lower, unit_diagonal))
 
     def da() -> Tensor:
-        whole = _matrix_gradient(db(), y)
-        return tril(whole, -unit_diagonal) if lower else triu(whole, +unit_diagonal)
+        whole, offset = _matrix_gradient(db(), y), 1 if unit_diagonal else 0
+        return tril(whole, -offset) if lower else triu(whole, offset)
 
     return {"a": da, "b": db}
 

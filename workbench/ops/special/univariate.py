@@ -105,7 +105,8 @@ class Distribution:
             except TypeError as error:
                 raise TypeError(f"{self!r}.{method}{self._signature}: {error}.") from None
             given.apply_defaults()
-            values, dtype = working_floats(label, *given.args, *[1] * self._discrete)
+            with_scale = (*given.args, 1) if self._discrete else given.args
+            values, dtype = working_floats(label, *with_scale)
             x, *parameters, loc, scale = values
             # An infinite x stays so whatever the scale, and so passes it no gradient.
             z = where(isinf(x), x, (x - loc) / scale)
@@ -132,7 +133,8 @@ class Distribution:
 
 def _within(z: Tensor, low: float, high: float, chance: Tensor, rising: bool) -> Tensor:
     """A distribution function, or its complement, made flat up to `low` and from `high`."""
-    return where(z <= low, 1 - rising, where(z >= high, int(rising), chance))
+    below, above = (0, 1) if rising else (1, 0)
+    return where(z <= low, below, where(z >= high, above, chance))
 
 
 def _normal_log_density(z: Tensor) -> Tensor:

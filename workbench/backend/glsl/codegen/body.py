@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.backend.glsl import library
-from workbench.backend.glsl.codegen.lowering import lower
 from workbench.backend.glsl.codegen.naming import Namer, comment
 from workbench.backend.glsl.values import VECTOR_NAMES, Given, Mapped, Number, Pass, Value
-from workbench.core.graph import Graph, ancestors
+from workbench.core.graph import ancestors
 from workbench.core.origin import Span
 
 _COMMENT_COLUMN = 44
@@ -251,31 +250,3 @@ def _needed(roots: Sequence[Value], is_local: Callable[[Value], bool]) -> list[V
     """What the roots need, in the order in which the function computed it."""
     found = ancestors(roots, inputs=lambda value: value.inputs if is_local(value) else ())
     return sorted(found, key=lambda value: value.serial)
-
-
-class FunctionBody(NamedTuple):
-    arguments: list[str]  # an identifier for each of the graph's inputs
-    helpers: list[str]  # lines that define the functions made from longer snippets
-    statements: list[str]
-    results: list[str]  # an expression for each of the graph's outputs
-
-
-def function_body(
-    graph: Graph, *, prefix: str = "", taken: Iterable[str] = (), precise: bool = True
-) -> FunctionBody:
-    """An elementwise graph of scalars as statements that need no uniform, for use elsewhere."""
-    lowered = lower(graph, ())
-    for value in lowered.order:
-        node = value.node
-        if isinstance(value, Pass) or (isinstance(value, Given) and node not in graph.inputs):
-            what = "an array" if isinstance(value, Given) or node is None else node.label
-            raise ValueError(
-                f"Only elementwise functions of numbers fit here, but this has {what}."
-            )
-    writer = Writer(
-        Namer(taken), lambda _: True, hides_numbers=False, precise=precise, prefix=prefix
-    )
-    arguments = {lowered.values[x]: writer.name(lowered.values[x]) for x in graph.inputs}
-    lines, results = writer.block(lowered.outputs, (), arguments.get)
-    helpers, statements = ([line.text for line in part] for part in (writer.snippets, lines))
-    return FunctionBody(list(arguments.values()), helpers, statements, results)

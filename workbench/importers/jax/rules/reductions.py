@@ -21,15 +21,10 @@ def _reduce(
     return function(x, tuple(axes)) if axes else x
 
 
-for _theirs, _ours in {
-    "and": "all",
-    "or": "any",
-    "sum": "",
-    "prod": "",
-    "max": "",
-    "min": "",
-}.items():
-    rule(f"reduce_{_theirs}")(partial(_reduce, getattr(ops, _ours or _theirs)))
+for _name in ("sum", "prod", "max", "min"):
+    rule(f"reduce_{_name}")(partial(_reduce, getattr(ops, _name)))
+rule("reduce_and")(partial(_reduce, ops.all))
+rule("reduce_or")(partial(_reduce, ops.any))
 rule("argmax")(lambda e, x, *, axes, **_: ops.argmax(x, axes[0]))
 rule("argmin")(lambda e, x, *, axes, **_: ops.argmin(x, axes[0]))
 
