@@ -65,3 +65,8 @@ def test_a_state_for_other_parameters_is_refused():
     optimizer = OPTIMIZERS["adam"]
     with pytest.raises(ValueError, match="nested differently"):
         optimizer.update({"w": 1.0}, optimizer.init({"b": 1.0}))
+
+
+def test_adam_keeps_the_direction_of_a_complex_gradient():
+    adam, gradient = wb.optimizers.adam(0.5), wb.asarray([3 + 4j])
+    assert_allclose(adam.update(gradient, adam.init(gradient))[0], [-0.3 - 0.4j], rtol=1e-5)

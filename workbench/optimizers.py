@@ -13,6 +13,7 @@ from workbench.core.convert import as_tensor, device_of, is_list_of_numbers
 from workbench.core.dispatch import cast
 from workbench.core.dtypes import FLOAT32, INT32, DType, promote_pair
 from workbench.core.tensor import Tensor
+from workbench.ops.reduction.statistics import squared_magnitude
 
 __all__ = ["adam", "apply_updates", "sgd"]
 
@@ -98,7 +99,7 @@ def adam(
 
     def step(count: Tensor, gradient: Tensor, mean: Tensor, square: Tensor) -> tuple[Tensor, ...]:
         mean = b1 * mean + (1 - b1) * gradient
-        square = b2 * square + (1 - b2) * gradient**2
+        square = b2 * square + (1 - b2) * squared_magnitude(gradient)
         scale = ops.sqrt(unbiased(square, b2, count) + eps_root) + eps
         return unbiased(mean, b1, count) / scale, mean, square
 

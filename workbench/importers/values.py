@@ -1,6 +1,8 @@
 """What an importer needs of our tensors, inside any transform."""
 
-from workbench.core.convert import move
+import numpy as np
+
+from workbench.core.convert import as_tensor, move
 from workbench.core.devices import Array
 from workbench.core.dispatch import apply
 from workbench.core.dtypes import is_inexact
@@ -16,6 +18,13 @@ def example_of(x: Tensor) -> Array | None:
     while isinstance(known, Taped | Staged):
         known = known.value if isinstance(known, Taped) else known.trace.example(known)
     return None if known is None else known.peek()
+
+
+def is_data(leaf: object, is_first: bool) -> bool:
+    """Whether Python numbers stand for an array. Later integers are sizes, axes or flags."""
+    if not isinstance(leaf, int | float | complex | np.number | list):
+        return False
+    return is_first or is_inexact(as_tensor(leaf, "cpu").dtype)
 
 
 def captured(name: str, array: Array, device: str, *, varied: bool) -> Tensor:

@@ -88,3 +88,20 @@ def test_the_gradient_in_complex_numbers_is_the_conjugate_of_pytorchs():
     got = wb.grad(g)(wb.asarray(z.detach()))
     np.testing.assert_allclose(got.numpy(), z.grad.numpy().conj(), rtol=2e-4)
     assert not any("disagree" in note for note in wb.diagnose(g, z.detach()).notes)
+
+
+@pytest.mark.parametrize("reduce", [torch.any, torch.all])
+def test_any_and_all_over_no_axes(reduce):
+    x = torch.tensor([1.0, -1.0])
+    assert wb.from_torch(lambda x: reduce(x > 0, dim=()))(x).tolist() == [True, False]
+
+
+def test_a_complex_number_as_the_argument():
+    np.testing.assert_allclose(wb.from_torch(torch.exp)(1j), np.exp(1j), rtol=1e-6)
+
+
+@pytest.mark.gl
+def test_the_gradient_through_a_spectrum_on_shaders():
+    f = wb.from_torch(lambda x: torch.fft.irfft(torch.fft.rfft(x)).square().sum())
+    x = wb.asarray([1.0, 2.0, 3.0, 4.0], device="glsl")
+    np.testing.assert_allclose(wb.grad(f)(x), [2, 4, 6, 8], rtol=1e-5)

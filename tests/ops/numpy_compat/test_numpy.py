@@ -313,3 +313,22 @@ def test_scipy_minimises_rosenbrock(method):
         wb.jit(rosenbrock), [1.3, 0.7, 0.8], method=method, jac=wb.grad(rosenbrock), **second
     )
     np.testing.assert_allclose(found.x, 1, atol=2e-3)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_ldexp_where_the_power_of_two_alone_is_out_of_range(dtype):
+    info = np.finfo(dtype)
+    x = np.array([0, 3, info.smallest_subnormal, -info.max, np.inf], dtype)[:, None]
+    n = np.array([-3000, -2090, -270, -130, -30, -1, 0, 20, 130, 270, 2090, 3000], np.int32)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(np.ldexp(wb.asarray(x), n), np.ldexp(x, n))
+
+
+def test_logaddexp2_keeps_the_digits_of_a_python_number():
+    x = np.array([1.0])
+    np.testing.assert_allclose(np.logaddexp2(wb.asarray(x), 0.1), np.logaddexp2(x, 0.1), 1e-15)
+
+
+def test_fmod_keeps_the_sign_of_a_zero():
+    x = np.array([-0.0, 0.0, -4.0, 4.0])
+    assert np.fmod(wb.asarray(x), 2).numpy().tobytes() == np.fmod(x, 2).tobytes()

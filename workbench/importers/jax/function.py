@@ -14,7 +14,7 @@ from workbench.core import limits, origin, tree
 from workbench.core.convert import as_tensor, device_of, is_list_of_numbers, move
 from workbench.core.devices import Array, assuming
 from workbench.core.dispatch import cast
-from workbench.core.dtypes import FLOAT64, is_inexact
+from workbench.core.dtypes import FLOAT64
 from workbench.core.errors import located
 from workbench.core.graph import Graph, Node
 from workbench.core.state import Setting, restores_state, state
@@ -39,7 +39,7 @@ from workbench.importers.jax.arrays import (
 from workbench.importers.jax.eager import follow_eagerly
 from workbench.importers.jax.gradients import register_gradients
 from workbench.importers.jax.walking import Walker
-from workbench.importers.values import captured
+from workbench.importers.values import captured, is_data
 from workbench.transforms.tracing import parameter_names
 
 _ADVICE = "Try a smaller batch, or one part of the model at a time."
@@ -137,13 +137,6 @@ def _as_plain_tree(result: Any) -> Any:
     return leaves[0] if jax.tree_util.treedef_is_leaf(structure) and leaves else leaves
 
 
-def _is_data(leaf: Any, is_first: bool) -> bool:
-    """Whether Python numbers stand for an array. Later integers are sizes, axes or flags."""
-    if not isinstance(leaf, int | float | complex | np.number | list):
-        return False
-    return is_first or is_inexact(as_tensor(leaf, "cpu").dtype)
-
-
 def _as_input(leaf: Any, device: str) -> Tensor:
     """In the dtype that JAX would give it, which has 32 bits unless x64 is on."""
     if isinstance(leaf, int | float | complex | list):
@@ -193,7 +186,7 @@ class JaxFunction(ImportedFunction):
                     inputs[n] = self._capture(flat.names[n], leaf, device, varied=True)
                     self._captured[node_of(inputs[n])] = n
                 elif isinstance(leaf, Tensor | np.ndarray) or (
-                    n in flat.by_position and _is_data(leaf, n == flat.by_position[0])
+                    n in flat.by_position and is_data(leaf, n == flat.by_position[0])
                 ):
                     inputs[n] = move(_as_input(leaf, device), device)
                 if type(leaf) in (int, float, complex) or getattr(leaf, "weak", False):

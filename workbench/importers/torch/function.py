@@ -38,7 +38,7 @@ from workbench.importers.torch.memory import TracedValue
 from workbench.importers.torch.names import HeldTensor, Names
 from workbench.importers.torch.preserving import Preserver
 from workbench.importers.torch.recorder import Recorder
-from workbench.importers.values import example_of
+from workbench.importers.values import example_of, is_data
 
 
 class Torch(Framework):
@@ -120,7 +120,7 @@ class TorchFunction(ImportedFunction):
         given = {
             n: move(as_tensor(x, device), device)
             for n, x in enumerate(leaves)
-            if _is_array(x) or (n < by_position and _is_data(x, is_first=n == 0 and x is args[0]))
+            if _is_array(x) or (n < by_position and is_data(x, is_first=n == 0 and x is args[0]))
         }
         replaced = _replacements(names, parameters or {}, device)
         with assuming(device), progress("Following PyTorch") as bar, guarded() as preserver:
@@ -170,13 +170,6 @@ def _is_array(leaf: Any) -> bool:
 
 def _is_detached_number(y: Any) -> bool:
     return not isinstance(y, torch.Tensor) or (y.ndim == 0 and not y.requires_grad)
-
-
-def _is_data(leaf: Any, is_first: bool) -> bool:
-    """Whether Python numbers stand for a tensor. Later integers are sizes, axes or flags."""
-    if not isinstance(leaf, int | float | np.number | list):
-        return False
-    return is_first or is_inexact(as_tensor(leaf, "cpu").dtype)
 
 
 def _save_models(names: Names, preserver: Preserver) -> None:

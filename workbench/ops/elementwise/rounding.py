@@ -1,9 +1,10 @@
 """Rounding, and division that rounds."""
 
-from workbench.core.dispatch import apply
-from workbench.core.dtypes import NUMBERS, REAL_FLOATS, REALS
+from workbench.core.dispatch import apply, promoted
+from workbench.core.dtypes import NUMBERS, REAL_FLOATS, REALS, is_float
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.declare import elementwise, gradient
+from workbench.ops.elementwise.logic import signbit, where
 
 __all__ = ["ceil", "floor", "floor_divide", "nextafter", "remainder", "round", "trunc"]
 
@@ -72,6 +73,14 @@ def remainder(x1: TensorLike, x2: TensorLike, /) -> Tensor:
 
 
 gradient("Mod", lambda dy, a, b: {"a": lambda: dy, "b": lambda: -dy * floor_divide(a, b)})
+
+
+def truncated_remainder(x1: TensorLike, x2: TensorLike) -> Tensor:
+    """C's fmod, which has the sign of x1."""
+    a, b = promoted("Mod", [x1, x2], REALS)
+    negative = signbit(a) if is_float(a.dtype) else a < 0
+    size = remainder(where(negative, -a, a), abs(b))
+    return where(negative, -size, size)
 
 
 @elementwise("NextAfter", REAL_FLOATS)

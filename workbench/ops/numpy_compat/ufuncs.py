@@ -9,15 +9,14 @@ import numpy as np
 from workbench.core import hooks
 from workbench.core.convert import as_tensor, device_of
 from workbench.core.dispatch import apply, promoted
-from workbench.core.dtypes import as_dtype, is_bool
+from workbench.core.dtypes import REAL_FLOATS, as_dtype, finfo, is_bool
 from workbench.core.tensor import Tensor
-from workbench.ops.elementwise.arithmetic import multiply
 from workbench.ops.elementwise.casting import as_float, astype
 from workbench.ops.elementwise.complex_parts import conj
 from workbench.ops.elementwise.exponential import exp2, logaddexp, pow
 from workbench.ops.elementwise.logic import isinf, isnan, where
-from workbench.ops.elementwise.piecewise import abs, copysign, maximum, minimum, sign
-from workbench.ops.elementwise.rounding import floor_divide, remainder, trunc
+from workbench.ops.elementwise.piecewise import abs, clip, copysign, maximum, minimum, sign
+from workbench.ops.elementwise.rounding import floor_divide, remainder, trunc, truncated_remainder
 from workbench.ops.elementwise.special import erf, erfc, normal_cdf, sigmoid
 from workbench.ops.linalg.products import matmul
 from workbench.ops.nn.probability import logsumexp
@@ -25,16 +24,10 @@ from workbench.ops.reduction import reductions, statistics
 from workbench.ops.reduction.cumulative import cumulative_prod, cumulative_sum
 from workbench.ops.shape.shaping import reshape
 from workbench.ops.special import bessel, gamma, incomplete, normal
+from workbench.ops.special.common import working_floats
 from workbench.ops.special.logarithmic import log_expit, logit, xlog1py, xlogy
 
 Function = Callable[..., Any]
-
-
-def _fmod(x1: Any, x2: Any) -> Tensor:
-    a, b = promoted("Mod", [x1, x2])
-    negated = a < 0
-    size = remainder(where(negated, -a, a), abs(b))
-    return where(negated, -size, size)
 
 
 def _ignoring_nan(choose: Function) -> Function:
@@ -66,7 +59,16 @@ def _vecmat(vector: Any, matrix: Any) -> Tensor:
 
 
 def _logaddexp2(x1: Any, x2: Any) -> Tensor:
-    return logaddexp(multiply(x1, math.log(2)), multiply(x2, math.log(2))) / math.log(2)
+    a, b = promoted("LogAddExp", [x1, x2], REAL_FLOATS)
+    return logaddexp(a * math.log(2), b * math.log(2)) / math.log(2)
+
+
+def _ldexp(x1: Any, x2: Any) -> Tensor:
+    """By three factors, since 2^n may be out of range where the product is not."""
+    (x, n), dtype = working_floats("Ldexp", x1, x2)
+    most = finfo(x.dtype).maxexp - 2
+    one, two, three = (clip(n, -count * most, count * most) for count in (1, 2, 3))
+    return astype(x * exp2(three - two) * exp2(two - one) * exp2(one), dtype)
 
 
 # By the ufunc's name, where `wb` has no function that NumPy calls by that name.
@@ -82,9 +84,9 @@ _CALLS: dict[str, Function] = {
     "float_power": lambda a, b: pow(*map(as_float, promoted("Pow", [a, b]))),
     "fmax": _ignoring_nan(maximum),
     "fmin": _ignoring_nan(minimum),
-    "fmod": _fmod,
+    "fmod": truncated_remainder,
     "heaviside": _heaviside,
-    "ldexp": lambda x, n: multiply(x, exp2(n)),
+    "ldexp": _ldexp,
     "log_expit": log_expit,
     "logaddexp2": _logaddexp2,
     "logit": logit,

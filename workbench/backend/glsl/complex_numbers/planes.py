@@ -21,6 +21,7 @@ from workbench.core.tensor import Tensor
 # With the "movement" ops, these act on each plane alone.
 _PLANE_BY_PLANE = {
     *("Add", "AddPatches", "Cumsum", "Neg", "ScatterAdd", "Select", "StopGradient", "Sub", "Sum"),
+    "Unmask",
 }
 
 

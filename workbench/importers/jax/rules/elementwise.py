@@ -17,6 +17,7 @@ from workbench.core.state import Setting
 from workbench.core.tensor import Literal, Tensor
 from workbench.importers.jax.equation import LIBRARY_CALLS, Equation, rule
 from workbench.ops.elementwise.complex_parts import from_parts
+from workbench.ops.elementwise.rounding import truncated_remainder
 from workbench.ops.nn.activations import relu
 from workbench.ops.special import bessel, gamma, incomplete, normal
 
@@ -60,6 +61,7 @@ for _name, _function in _SPECIAL.items():
 for _name in ("and", "or", "xor", "not"):
     rule(_name, broadcasts=True)(partial(_bitwise, _name))
 rule("complex", broadcasts=True)(partial(_as_given, from_parts))
+rule("rem", broadcasts=True)(partial(_as_given, truncated_remainder))
 rule("clamp", broadcasts=True)(lambda e, low, x, high: ops.clip(x, low, high))
 rule("mul", broadcasts=True)(lambda e, a, b, **_: cast(a, e.dtype) * cast(b, e.dtype))
 
@@ -97,12 +99,6 @@ def _div(e: Equation, a: Tensor, b: Tensor) -> Tensor:
     if not is_integer(e.dtype):
         return a / b
     return ops.sign(a) * ops.sign(b) * (abs(a) // abs(b))
-
-
-@rule("rem", broadcasts=True)
-def _rem(e: Equation, a: Tensor, b: Tensor) -> Tensor:
-    """With the sign of a."""
-    return ops.where(a < 0, -ops.remainder(-a, abs(b)), ops.remainder(a, abs(b)))
 
 
 @rule("round", broadcasts=True)

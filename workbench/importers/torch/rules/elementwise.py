@@ -12,6 +12,7 @@ from workbench.core.dtypes import FLOAT32, DType, finfo, is_bool, is_half, is_in
 from workbench.core.tensor import Tensor
 from workbench.importers.torch.rules.table import Result, rule
 from workbench.importers.values import unmasked
+from workbench.ops.elementwise.rounding import truncated_remainder
 from workbench.ops.nn import activations
 
 Operand = Tensor | float
@@ -42,6 +43,7 @@ for _names, _how in [(_SAME, _in_result_dtype), (_PLAIN, _in_result_dtype), (_TE
     for _name in _names.split():
         _theirs, _, _ours = _name.partition(":")
         rule(_theirs, plain=_names is not _SAME)(partial(_how, getattr(ops, _ours or _theirs)))
+rule("fmod", fused=True)(partial(_in_result_dtype, truncated_remainder))
 rule("relu", plain=True)(partial(_in_result_dtype, activations.relu))
 
 
@@ -97,12 +99,6 @@ def _div(y: Result, a: Operand, b: Operand, rounding_mode: str | None = None) ->
     if is_integer(y.dtype):
         return ops.sign(a) * ops.sign(b) * (abs(a) // abs(b))
     return ops.trunc(ops.divide(a, b))
-
-
-@rule("fmod", fused=True)
-def _fmod(y: Result, a: Tensor, b: Any) -> Tensor:
-    a = as_dtype(a, y.dtype)
-    return ops.where(a < 0, -ops.remainder(-a, abs(b)), ops.remainder(a, abs(b)))
 
 
 @rule("round")

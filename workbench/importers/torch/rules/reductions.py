@@ -36,8 +36,17 @@ def _reduced(
     return function(cast(x, y.dtype), **_over(x, dims, keepdim))
 
 
-for _name in ("sum", "mean", "any", "all"):
+def _truth(
+    function: Callable[..., Tensor], y: Result, x: Tensor, dims: Any = None, keepdim: bool = False
+) -> Tensor:
+    """Unlike the other reductions, these take an empty list of axes to mean none."""
+    return x != 0 if dims == [] else function(x, **_over(x, dims, keepdim))
+
+
+for _name in ("sum", "mean"):
     rule(_name, plain=True)(partial(_reduced, getattr(ops, _name)))
+for _name in ("any", "all"):
+    rule(_name, plain=True)(partial(_truth, getattr(ops, _name)))
 rule("prod")(partial(_reduced, ops.prod))
 rule("amax")(partial(_reduced, ops.max))
 rule("amin")(partial(_reduced, ops.min))
