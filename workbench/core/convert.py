@@ -127,7 +127,11 @@ def from_host(value: Any, device: str, dtype: DType | None = None) -> Tensor:
 
 def uploaded(tensor: Tensor) -> Tensor:
     """The tensor with its data on its device, unless a graph is only being recorded."""
-    if state.staging is not None or tensor.trace is not None or type(tensor.data) is not np.ndarray:
+    if (
+        state.staging is not None
+        or tensor.traced_by is not None
+        or type(tensor.data) is not np.ndarray
+    ):
         return tensor
     data = backend_table[tensor.device].upload(tensor.data)
     return (

@@ -33,22 +33,24 @@ from workbench.core.tracing import Trace, Tracer
 
 class Staged(Tracer):
     __slots__ = ("node", "weak")
-    trace: Staging
+    traced_by: Staging
 
     def __init__(self, trace: Staging, node: Node, device: str, weak: bool = False) -> None:
         super().__init__(None, node.shape, node.dtype, device)
-        self.trace = trace
+        self.traced_by = trace
         self.node = node
         self.weak = weak
 
     def numpy(self) -> Array:
-        return self.trace.compute(self, from_examples=self.trace.may_read(self.node)).numpy()
+        return self.traced_by.compute(
+            self, from_examples=self.traced_by.may_read(self.node)
+        ).numpy()
 
     def peek(self) -> Array:
-        return self.trace.compute(self, from_examples=True).peek()
+        return self.traced_by.compute(self, from_examples=True).peek()
 
     def moved(self, device: str) -> Tensor:
-        return Staged(self.trace, self.node, device, self.weak)
+        return Staged(self.traced_by, self.node, device, self.weak)
 
     def staged_node(self) -> Node:
         return self.node
@@ -113,12 +115,12 @@ class Staging(Trace):
 
     def node_for(self, tensor: Tensor) -> Node:
         """The tensor's node. One from outside this trace becomes a constant."""
-        if tensor.trace is not self and state.substitutes:
+        if tensor.traced_by is not self and state.substitutes:
             tensor = state.substitutes.get(id(tensor), tensor)
-        if isinstance(tensor, Staged) and tensor.trace is self:
+        if isinstance(tensor, Staged) and tensor.traced_by is self:
             return tensor.node
-        if tensor.trace is not None:
-            tensor.trace.require_open()
+        if tensor.traced_by is not None:
+            tensor.traced_by.require_open()
         elif not tensor.shape and type(tensor) is Tensor and type(tensor.data) is np.ndarray:
             tensor = literal(tensor.data.item(), tensor.dtype, tensor.device)
         key = (tensor.dtype, repr(tensor.value)) if isinstance(tensor, Literal) else id(tensor)

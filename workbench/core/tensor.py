@@ -60,7 +60,7 @@ class Tensor:
 
     __slots__ = ("__weakref__", "data", "device", "dtype", "shape")
 
-    trace: Trace | None = None
+    traced_by: Trace | None = None
     weak = False  # promotes as a Python scalar does
 
     def __init__(self, data: Any, shape: Shape, dtype: DType, device: str) -> None:
@@ -294,7 +294,7 @@ class Tensor:
     ravel, squeeze, std, var = map(_method, ["ravel", "squeeze", "std", "var"])
     argsort, cumprod, nonzero = map(_method, ["argsort", "cumprod", "nonzero"])
     diagonal, repeat, swapaxes = map(_method, ["diagonal", "repeat", "swapaxes"])
-    take = _method("take")
+    take, trace = map(_method, ["take", "trace"])
     flatten = ravel
 
 

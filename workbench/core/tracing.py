@@ -76,8 +76,8 @@ class Trace(ABC):
 class Tracer(Tensor):
     """Stands in for a tensor inside a transform."""
 
-    __slots__ = ("trace",)
-    trace: Trace
+    __slots__ = ("traced_by",)
+    traced_by: Trace
 
     def __init_subclass__(cls) -> None:
         cls.__name__ = "Tensor"  # what Python's own errors call it, as in "has no attribute"
@@ -96,7 +96,9 @@ class Tracer(Tensor):
             values = f"{self.peek()}, "
         except TracerError:
             values = ""
-        return f"Tensor({values}shape={self.shape}, dtype={self.dtype}, in {self.trace.transform})"
+        return (
+            f"Tensor({values}shape={self.shape}, dtype={self.dtype}, in {self.traced_by.transform})"
+        )
 
 
 def node_of(value: object) -> Node | None:
@@ -111,7 +113,7 @@ def run(
         return run_several(op, inputs, call_attrs(attrs), device)[attrs[RESULT]]
     top: Trace | None = state.staging
     for tensor in inputs:
-        trace = tensor.trace
+        trace = tensor.traced_by
         if trace is not None and (top is None or trace.level > top.level):
             top = trace
     if top is None:
@@ -125,7 +127,9 @@ def run(
 def run_several(op: OpConfig, inputs: Sequence[Tensor], attrs: Attrs, device: str) -> list[Tensor]:
     """`run` for all the results of an op that has several."""
     specs = result_specs(op, inputs, attrs)
-    traces = [trace for trace in (state.staging, *(x.trace for x in inputs)) if trace is not None]
+    traces = [
+        trace for trace in (state.staging, *(x.traced_by for x in inputs)) if trace is not None
+    ]
     if not traces:
         stored = backend_table[device].run_several(op.name, inputs, attrs, specs)
         return [Tensor(data, *spec, device) for data, spec in zip(stored, specs, strict=True)]

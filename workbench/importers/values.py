@@ -16,7 +16,7 @@ def example_of(x: Tensor) -> Array | None:
     """Its values, if they are known. Unlike `peek`, this does not tie a graph to them."""
     known: Tensor | None = x
     while isinstance(known, Taped | Staged):
-        known = known.value if isinstance(known, Taped) else known.trace.example(known)
+        known = known.value if isinstance(known, Taped) else known.traced_by.example(known)
     return None if known is None else known.peek()
 
 
@@ -44,4 +44,4 @@ def unmasked(x: Tensor) -> Tensor:
 
     The ops that made x then multiply that 0 by their derivative, infinite or not.
     """
-    return apply("Unmask", x) if x.trace is not None and is_inexact(x.dtype) else x
+    return apply("Unmask", x) if x.traced_by is not None and is_inexact(x.dtype) else x

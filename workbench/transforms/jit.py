@@ -103,7 +103,7 @@ def jit(
             return compiled.on_storage(data)
         call = Call(args, kwargs, static)
         inputs = call.inputs
-        if any(x.trace is not None for x in inputs):  # from a transform on another thread
+        if any(x.traced_by is not None for x in inputs):  # from a transform on another thread
             return f(*args, **kwargs)
         compiled = compile_for(call)
         if wide := [n for n, dtype in compiled.scalar_inputs if dtype != inputs[n].dtype]:

@@ -36,35 +36,35 @@ class Taped(Tracer):
     """A value that depends on a variable being differentiated."""
 
     __slots__ = ("place", "value")
-    trace: Tape
+    traced_by: Tape
 
     def __init__(self, tape: Tape, value: Tensor, place: int) -> None:
         self.shape = value.shape
         self.dtype = value.dtype
         self.device = value.device
-        self.trace = tape
+        self.traced_by = tape
         self.value = value
         self.place = place
 
     def numpy(self) -> Array:
-        self.trace.require_open()
+        self.traced_by.require_open()
         raise TracerError(
             located(
-                conversion_advice(self.trace.transform)
+                conversion_advice(self.traced_by.transform)
                 or f"Turning a tensor into a Python number or NumPy array inside "
-                f"{self.trace.transform} would drop its gradient. Keep it a tensor (wb.sin or "
+                f"{self.traced_by.transform} would drop its gradient. Keep it a tensor (wb.sin or "
                 "np.sin, not math.sin; wb.stack, not np.array), or say that you mean it with "
                 "wb.stop_gradient(x)."
             )
         )
 
     def peek(self) -> Array:
-        self.trace.require_open()
+        self.traced_by.require_open()
         return self.value.peek()
 
     def moved(self, device: str) -> Tensor:
-        self.trace.require_open()
-        return Taped(self.trace, move(self.value, device), self.place)
+        self.traced_by.require_open()
+        return Taped(self.traced_by, move(self.value, device), self.place)
 
     def staged_node(self) -> Node | None:
         return node_of(self.value)
@@ -86,7 +86,7 @@ class Tape(Trace):
 
     def split(self, tensor: Tensor) -> tuple[Tensor, int | None]:
         """A tensor's value, and its place if it is on this tape."""
-        if type(tensor) is Taped and tensor.trace is self:
+        if type(tensor) is Taped and tensor.traced_by is self:
             return tensor.value, tensor.place
         return tensor, None
 
@@ -102,7 +102,7 @@ class Tape(Trace):
         values: list[Tensor] = []
         places: list[int | None] = []
         for x in inputs:
-            if type(x) is Taped and x.trace is self:
+            if type(x) is Taped and x.traced_by is self:
                 values.append(x.value)
                 places.append(x.place)
             else:

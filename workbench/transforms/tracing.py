@@ -52,7 +52,7 @@ class Call:
         self._widen_weak_floats()
 
     def _tensor(self, leaf: Any) -> Tensor:
-        if isinstance(leaf, Tensor) and (leaf.device == self.device or leaf.trace is not None):
+        if isinstance(leaf, Tensor) and (leaf.device == self.device or leaf.traced_by is not None):
             return move(leaf, self.device)
         array = host_array(leaf, self.device, copy=False)
         return Tensor(array, array.shape, array.dtype, self.device)

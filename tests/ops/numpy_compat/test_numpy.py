@@ -118,7 +118,7 @@ CALLS = {
     "take_along_axis": lambda x: np.take_along_axis(x, np.argsort(x, 0), 0),
     "tensordot": lambda x: np.tensordot(x, x.T, 1),
     "tile": lambda x: np.tile(x, reps=2),
-    "trace": lambda x: np.trace(x, 1),
+    "trace": lambda x: np.trace(x, 1) + x.trace(),
     "transpose": lambda x: np.transpose(x),
     "trapezoid": lambda x: (np.trapezoid(x, x[:, 0], axis=0), np.trapezoid(x, x**2, axis=0)),
     "tril": lambda x: np.tril(x, -1),

@@ -320,7 +320,7 @@ def _scalar(value: object) -> float | None:
         value = value.value
     if not isinstance(value, Tensor | np.ndarray | np.generic | int | float):
         return None
-    if isinstance(value, Tensor) and value.trace is not None:
+    if isinstance(value, Tensor) and value.traced_by is not None:
         return None
     array = np.asarray(value)
     if not array.size or is_complex(array.dtype) or np.unique(array).size > 1:

@@ -230,7 +230,7 @@ def _composite(node: Node) -> tuple[Composite, list[Node]] | None:
         if (operand := _as_node(argument)) is not None:
             nodes.append(operand)
         elif isinstance(argument, Tensor):
-            if argument.trace is not None:
+            if argument.traced_by is not None:
                 return None
         elif not isinstance(argument, int | float | str | np.dtype | np.ndarray | None):
             return None

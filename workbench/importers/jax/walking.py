@@ -98,7 +98,7 @@ class Walker:
         has_keys = any(is_key(x.aval) for x in (*eqn.invars, *eqn.outvars))
         if rule is None or not rule.broadcasts:
             operands = [*map(self._whole, operands, e.avals)]
-        if has_keys and _is_draw(eqn) and all(x.trace is None for x in operands):
+        if has_keys and _is_draw(eqn) and all(x.traced_by is None for x in operands):
             return self._drawn(e, operands)
         if rule is not None and (rule.takes_keys or not has_keys):
             try:

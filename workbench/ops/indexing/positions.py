@@ -33,7 +33,7 @@ def as_indices(op: str, value: Any) -> Indices:
         value = np.asarray(value)
         if spelled_out and not value.size:
             value = value.astype(INT32)
-    elif value.trace is None and type(value.data) is np.ndarray:
+    elif value.traced_by is None and type(value.data) is np.ndarray:
         value = value.data
     if kind_of(value.dtype) not in "biu":
         raise IndexError(about(op, f"takes integers or a mask as indices, not {value.dtype}"))
@@ -106,7 +106,7 @@ def read_count(op: str, count: Tensor) -> int:
     try:
         return int(count)
     except TracerError:
-        if count.trace is None or count.trace.closed:
+        if count.traced_by is None or count.traced_by.closed:
             raise
         raise TracerError(
             about(

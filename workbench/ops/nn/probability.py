@@ -123,7 +123,7 @@ def _weighted(weight: Tensor, value: Tensor) -> Tensor:
 
 def _nan_unless_in_range(values: Tensor, labels: Tensor, count: int) -> Tensor:
     """Labels that lie in host memory are checked at once. Reading any others would be slow."""
-    if labels.trace is None and type(labels.data) is np.ndarray:
+    if labels.traced_by is None and type(labels.data) is np.ndarray:
         if (outside := labels.data[(labels.data < 0) | (labels.data >= count)]).size:
             raise IndexError(about("CrossEntropy", f"got label {outside[0]} for {count} classes"))
         return values

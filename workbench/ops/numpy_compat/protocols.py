@@ -83,9 +83,9 @@ def _left_to_numpy(call: str, function: Any, args: Any, kwargs: dict[str, Any]) 
         try:
             return x.numpy()
         except TracerError:
-            if x.trace is None or x.trace.closed:
+            if x.traced_by is None or x.traced_by.closed:
                 raise
-            raise TracerError(located(_refusal(call, x.trace.transform, kwargs))) from None
+            raise TracerError(located(_refusal(call, x.traced_by.transform, kwargs))) from None
 
     result = _on_values(function, args, kwargs, read)
     devices = {x.device for x in _tensors([args, *kwargs.values()])} - {"cpu"}
@@ -150,7 +150,7 @@ def array_function(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         )
     if key in _INSPECTING:
         return _on_values(original, args, kwargs, lambda x: x.peek())
-    is_traced = any(x.trace is not None for x in _tensors([args, *kwargs.values()]))
+    is_traced = any(x.traced_by is not None for x in _tensors([args, *kwargs.values()]))
     if key in _CONVERTING and not is_traced:
         return _on_values(original, args, kwargs, Tensor.numpy)
     label = f"np.{key}"

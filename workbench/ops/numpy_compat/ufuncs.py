@@ -149,7 +149,7 @@ def _reduce(
 def counterpart(name: str, method: str, inputs: Any, options: dict[str, Any]) -> Function | None:
     """A thunk that does this call with our ops, or None if we cannot honour all of it."""
     function, given = _CALLS.get(name), options.keys()
-    if function is None and any(isinstance(x, Tensor) and x.trace is not None for x in inputs):
+    if function is None and any(isinstance(x, Tensor) and x.traced_by is not None for x in inputs):
         function = _WHEN_TRACED.get(name)
     if function is None and name in vars(np):
         function = getattr(hooks.ops, name, None)

@@ -94,7 +94,7 @@ def deviations(x: Tensor, axes: Shape, *, small_too: bool) -> Deviations:
     count = math.prod(x.shape[axis] for axis in axes)
     held = stop_gradient(x)
     # Where the values can be read, the scaling is left out unless they turn out to need it.
-    if held.trace is None and state.staging is None and x.device == "cpu" and x.size:
+    if held.traced_by is None and state.staging is None and x.device == "cpu" and x.size:
         plain = _centered(x, held, axes)
         squares = sum(squared_magnitude(plain), axes, keepdims=True)
         sizes, bound = squares.peek(), 2.0 ** (finfo(x.dtype).maxexp // 3)

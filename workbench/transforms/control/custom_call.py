@@ -91,7 +91,8 @@ class CustomCall:
     def run(self) -> Any:
         arrays = list(self.arrays.values())
         stopped = [
-            x if x.trace is None or not is_inexact(x.dtype) else stop_gradient(x) for x in arrays
+            x if x.traced_by is None or not is_inexact(x.dtype) else stop_gradient(x)
+            for x in arrays
         ]
         leaves: list[Any] = []
         if state.staging is None:
@@ -99,7 +100,7 @@ class CustomCall:
         if state.staging is not None or any(isinstance(leaf, Tracer) for leaf in leaves):
             # The rule may run when this trace has ended, so it must know what f closes over.
             body, inputs = trace_call(self.owner.kind, self._flat, stopped, {})
-            self._captured = [x for x in outside_tensors([body]) if x.trace is not None]
+            self._captured = [x for x in outside_tensors([body]) if x.traced_by is not None]
             leaves, self.result_structure = call_graph(body, inputs), body.structure
         results = [as_tensor(leaf, self.device) for leaf in leaves]
         self.result_specs = [(y.shape, y.dtype) for y in results]

@@ -142,7 +142,7 @@ def fori_loop(
         return {index: both[index] + 1, carry: body_fun(both[index], both[carry])}
 
     init = {index: lower, carry: init_val}
-    if any(x.trace is not None for x in bounds):
+    if any(x.traced_by is not None for x in bounds):
         return named_while_loop("fori_loop", lambda both: both[index] < upper, step, init, [""])[
             carry
         ]

@@ -156,7 +156,8 @@ def _custom(
 
     def call(*given: Tensor) -> list[Tensor]:
         stopped = (
-            x if x.trace is None or not is_inexact(x.dtype) else ops.stop_gradient(x) for x in given
+            x if x.traced_by is None or not is_inexact(x.dtype) else ops.stop_gradient(x)
+            for x in given
         )
         results = _walked(e, call_jaxpr, list(stopped))
         if not floats:
