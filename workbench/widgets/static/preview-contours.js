@@ -54,7 +54,7 @@ export function singularPoints(sample, x, y, z) {
     /** @param {number[]} places */
     const coordinates = (places) =>
       [xAt, yAt].map((at) => places.map((place) => at(Math.floor(place)) + (place % 1) * (at(Math.ceil(place)) - at(Math.floor(place)))));
-    const options = { most: MOST_CANDIDATES, precision: 0, isSearched: (/** @type {number} */ n) => (n + TURN) % length >= 2 * TURN - 1 };
+    const options = { most: MOST_CANDIDATES, isSearched: (/** @type {number} */ n) => (n + TURN) % length >= 2 * TURN - 1 };
     const walked = z.map((_, n) => z[cell(n)]);
     for (const { kind, left, right } of findBreaks((places) => [sample(coordinates(places))], steps, [walked], options)) {
       if (kind === "edge") continue;

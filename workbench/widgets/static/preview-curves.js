@@ -1,15 +1,15 @@
 // @ts-check
 // The page's own drawing of what views/plot/curves.py draws, at the same points.
 import { axisOf, countUpTo } from "./axes.js";
-import { cut, findBreaks, isKink, withLogBreaks } from "./preview-breaks.js";
+import { cut, findBreaks, isKink, middle, withLogBreaks } from "./preview-breaks.js";
 import { addData } from "./preview-data.js";
 import { addDifference } from "./preview-differences.js";
 import { extent, fit, heldOrFitted } from "./preview-ranges.js";
 import { faultWords, notPositive, readout, run } from "./preview-scene.js";
 
-/** @import { Break } from "./preview-breaks.js" */
+/** @import { Break, Sample } from "./preview-breaks.js" */
 /** @import { Mark, PlotShader, Preview, Range, Scene, Settings } from "./preview-scene.js" */
-/** `spare` has a place off the grid, and then each row's value there. @typedef {{ rows: Float32Array[], atProbe: number[], spare: number[][], breaks: Break[] }} Sampled */
+/** `spare` has a place off the grid, and then each row's value there. @typedef {{ rows: Float32Array[], atProbe: number[], spare: number[][], breaks: Break[], kinks: number[] }} Sampled */
 
 const MOST_POINTS = 924;
 const MOST_MARKS = 40;
@@ -24,6 +24,17 @@ function stepAt(x, place) {
 /** A finite difference is always drawn beside the derivative. @param {Settings} settings */
 export const orderOf = ({ order, difference_step }) => Math.max(order, Number(difference_step !== null));
 
+/** Kinks in the curve as log axes draw it. @type {(sample: Sample, x: number[], rows: Float32Array[], settings: Settings) => number[]} */
+function logKinks(sample, x, rows, { x_range, x_scale, y_scale }) {
+  const [across, up] = [axisOf(x_range, x_scale), axisOf([1, 10], y_scale)];
+  /** @type {(places: number[], rows: Float32Array[]) => Float32Array[]} */
+  const drawn = (places, [y, slope]) => [y.map(up.position), slope.map((each, n) => (each * up.stretch(y[n])) / across.stretch(places[n]))];
+  const closer = (/** @type {number[]} */ at) => drawn(at.map(across.value), sample(at.map(across.value))).slice(1);
+  const [positions, curve] = [x.map(across.position), drawn(x, rows)];
+  const jumps = findBreaks(closer, positions, curve.slice(1)).filter(({ kind }) => kind === "jump");
+  return jumps.filter((at) => isKink(positions, curve, at)).map((at) => across.value(middle(at)));
+}
+
 /** @type {(shader: PlotShader, settings: Settings, x: number[]) => Sampled} */
 function sampled(shader, settings, x) {
   /** @param {number[]} points */
@@ -35,7 +46,9 @@ function sampled(shader, settings, x) {
   const spare = extra.map((place, n) => [place, ...all.slice(0, rows.length).map((row) => row[x.length + n])]);
   const found = findBreaks(sample, x, rows);
   const breaks = settings.y_scale === "log" ? withLogBreaks(found, sample, x, rows) : found;
-  return { rows, spare, breaks, atProbe: all.map((row) => row[x.length]) };
+  const kinks = breaks.filter((at) => at.row === 1 && at.kind === "jump" && isKink(x, rows, at)).map(middle);
+  if (rows.length > 1 && [settings.x_scale, settings.y_scale].includes("log")) kinks.push(...logKinks(sample, x, rows, settings));
+  return { rows, spare, breaks, kinks, atProbe: all.map((row) => row[x.length]) };
 }
 
 /** @type {(curve: Sampled, row: number, kind: string) => Break[]} */
@@ -103,20 +116,19 @@ function faults({ rows, spare }, x, name) {
 function marksOf(curve, x, name, series) {
   const found = faults(curve, x, name);
   const bands = found.filter((mark) => mark.kind === "undefined");
-  /** @type {(at: Break, word: string, y: number | null) => Mark} */
-  const mark = ({ left, right }, word, y) => {
-    const step = stepAt(x, left[0]);
-    const [place, unit] = [(left[0] + right[0]) / 2, 10 ** (Math.floor(Math.log10(step)) - 1)];
+  /** @type {(place: number, word: string, y: number | null) => Mark} */
+  const mark = (place, word, y) => {
+    const step = stepAt(x, place);
+    const unit = 10 ** (Math.floor(Math.log10(step)) - 1);
     const label = `${word} at ${name} = ${readout(Math.round(place / unit) * unit)}`;
     const fault = found.find((other) => Math.abs(other.x - place) <= step)?.fault;
     return { kind: word.toLowerCase(), x: place, y, series, label, fault: y === null ? fault : undefined };
   };
-  const kinks = breaksOf(curve, 1, "jump").filter((at) => isKink(x, curve.rows, at));
   const offered = [
-    ...breaksOf(curve, 0, "pole").map((at) => mark(at, "Pole", null)),
+    ...breaksOf(curve, 0, "pole").map((at) => mark(middle(at), "Pole", null)),
     ...found.filter((other) => other.kind === "nan"),
-    ...breaksOf(curve, 0, "jump").map((at) => mark(at, "Jump", at.right[1])),
-    ...kinks.map((at) => mark(at, "Kink", curve.rows[0][countUpTo(x, (at.left[0] + at.right[0] + stepAt(x, at.left[0])) / 2) - 1])),
+    ...breaksOf(curve, 0, "jump").map((at) => mark(middle(at), "Jump", at.right[1])),
+    ...curve.kinks.map((at) => mark(at, "Kink", curve.rows[0][countUpTo(x, at + stepAt(x, at) / 2) - 1])),
   ];
   /** @type {Mark[]} */
   const kept = [];

@@ -11,13 +11,14 @@ import { faultWords, notPositive, readout, run, sortedFinite } from "./preview-s
 
 const POINTS = 2047;
 const HEAD = 0.012; // of the plot's width
+const LONGEST = 1.25; // an arrow, over the curve's size
 const PLAIN = axisOf([0, 1], "linear");
 
 /** @type {(vector: Float32Array[], size: number, hasPole: boolean) => number} */
 function arrowFactor([u, v], size, hasPole) {
   const lengths = sortedFinite(Float64Array.from(u.subarray(0, POINTS), (each, n) => Math.hypot(each, v[n])));
   const usual = lengths[Math.floor(lengths.length * (hasPole ? 0.5 : 0.9))];
-  return !usual || !size || (usual / size >= 0.05 && usual / size <= 1.25) ? 1 : roundStep((0.25 * size) / usual);
+  return !usual || !size || (usual / size >= 0.05 && usual / size <= LONGEST) ? 1 : roundStep((0.25 * size) / usual);
 }
 
 /** What is not given is fitted, with one scale for both axes. @type {(columns: number[][], hasPole: boolean, settings: Settings) => Range[]} */
@@ -70,9 +71,14 @@ export function parametricScene(preview, settings, variables, held) {
 
   const size = Math.max(...curve.map((values) => extent(PLAIN, values, hasPole)).map(([lo, hi]) => hi - lo || 0));
   const factors = rows.slice(1).map((vector) => arrowFactor(vector, size, hasPole));
+  /** @type {(axis: number) => number[]} */
+  const tips = (axis) =>
+    rows.slice(1).flatMap(([u, v], n) =>
+      curve[axis].map((value, at) => (factors[n] * Math.hypot(u[at], v[at]) <= LONGEST * size ? value + factors[n] * [u, v][axis][at] : NaN)),
+    );
   const columns = curve.map((values, axis) => [
     ...values,
-    ...(hasPole ? [] : factors.flatMap((factor, n) => values.map((value, at) => value + factor * rows[n + 1][axis][at]))),
+    ...(hasPole ? [] : tips(axis)),
     ...(preview.data?.columns[axis] ?? []),
   ]);
   const fitted = settings.y_range ? null : fittedWindow(columns, hasPole, settings);
