@@ -125,7 +125,7 @@ class PlotView(View):
         settings = {**self._settings()._asdict(), "order": state.order, "taylor": state.taylor}
         frame = {**packed(scene, settings, state.variables), "dtype": state.dtype}
         if state.dtype != "float32":
-            where = f"in {state.dtype} on cpu, with no preview in the page"
+            where = f"in {state.dtype} on cpu"
             frame["caption"] = ", ".join(filter(None, [scene.caption, where]))
         return frame
 

@@ -140,6 +140,12 @@ def test_the_error_is_least_near_the_root_of_epsilon(view, dtype):
     assert inset.probe == pytest.approx((0.25, math.e * (math.expm1(0.25) / 0.25 - 1)), rel=0.03)
 
 
+def test_the_errors_are_named_in_the_function_s_variable(view):
+    inset = view("t^2", difference_step=0.25).scene.inset
+    assert line(inset, "error of (f(t + h) − f(t)) / h").readout == "0.25"
+    assert line(inset, "error of (f(t + h) − f(t − h)) / 2h").readout == "0"
+
+
 def test_float16_fails_where_float64_does_not(view):
     plot = view("(1 - cos(x)) / x^2", x_range=(0.002, 0.01), dtype="float16", order=0)
     assert (drawn(plot.scene, "f")[1] == 0).all()
@@ -213,6 +219,11 @@ def test_a_contour_carries_its_own_value(view):
     assert len(found) >= 5
     for x, y, text in found:
         assert x**2 + 2 * y**2 == pytest.approx(float(text), abs=0.01)
+
+
+def test_contours_values_keep_off_the_axes_numbers(view):
+    x, y, _ = zip(*view("1/(x - y)").scene.labels, strict=True)
+    assert len(x) >= 10 and min(np.abs(np.add(x, 0.25))) > 0.5 and min(np.abs(np.add(y, 0.2))) > 0.2
 
 
 @pytest.mark.parametrize("start", [(-1.2, 1.0), (2.0, -1.0), (-3.0, 3.0)])

@@ -151,9 +151,9 @@ def test_it_shows_what_the_kernel_would(opened, text, settings):
 
 def test_every_pole_is_cut_wherever_the_slider_stands(opened):
     s = opened(wb.Workbench("tan(a x)"))
-    values = [1.16, 2.6, 4, *np.round(np.arange(0.31, 5, 0.17), 2).tolist()]
+    values = [a for a in np.linspace(-0.8, 4, 241).round(2).tolist() if a]
     for a, labels in zip(values, s.slider("a").evaluate(MARKS_AT_EACH_VALUE, values), strict=True):
-        poles = (np.arange(-20, 20) + 0.5) * np.pi / a
+        poles = (np.arange(-20, 20) + 0.5) * np.pi / abs(a)
         assert all(label.startswith("Pole") for label in labels)
         found = [x for x in numbers_in(labels) if abs(x) < 6]
         assert found == pytest.approx(poles[abs(poles) < 6], abs=2e-3)

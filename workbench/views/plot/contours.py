@@ -18,6 +18,8 @@ _PEN_UP = np.full((1, 2), np.nan)
 _GATHER = (0.64, 0.7)
 _ROOM = (0.075, 0.055)
 _BORDER = 0.06
+_NUMBERS = (0.02, 0.03), (0.05, 0.04)  # an axis's numbers: how far short of 0, and their room
+_BUTTONS = (0.89, 0.7)  # the zoom buttons lie beyond both
 
 
 def levels(ordered: Array, has_pole: bool) -> Array:
@@ -79,9 +81,12 @@ def labels(scene: Scene, heights: Array, contours: Sequence[Array]) -> list[Labe
     """A value on each contour that has room for one, as near to the others as may be."""
     placed: list[Label] = []
     taken: list[tuple[float, float]] = []
+    column, row = np.array([scene.x_axis.fraction(0), scene.y_axis.fraction(0)]) - _NUMBERS[0]
     for height, points in zip(heights, contours, strict=True):
         x, y = scene.x_axis.fraction(points[:, 0]), scene.y_axis.fraction(points[:, 1])
         free = np.maximum(abs(x - 0.5), abs(y - 0.5)) < 0.5 - _BORDER
+        free &= ~((abs(x - column) < _NUMBERS[1][0]) | (abs(y - row) < _NUMBERS[1][1]))
+        free &= (x < _BUTTONS[0]) | (y < _BUTTONS[1])
         for other_x, other_y in taken:
             free &= (abs(x - other_x) > _ROOM[0]) | (abs(y - other_y) > _ROOM[1])
         if free.any():

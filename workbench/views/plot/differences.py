@@ -14,11 +14,16 @@ from workbench.views.plot.sampling import Sampler
 from workbench.views.plot.scene import DASHES, INK, Mark, Polyline, Scene, Settings, number
 
 _STEPS = 320
-STYLES = {
-    "curve": Polyline(label="finite difference", width=2.6, opacity=0.85),
-    "forward": Polyline(label="(f(x + h) − f(x)) / h", width=1.8),
-    "central": Polyline(label="(f(x + h) − f(x − h)) / 2h", width=1.2, dash=DASHES[1], opacity=0.6),
-}
+
+
+def styles(variable: str) -> dict[str, Polyline]:
+    """Each line, without points."""
+    ahead = f"error of (f({variable} + h) − f({variable}"
+    return {
+        "curve": Polyline(label="finite difference", width=2.6, opacity=0.85),
+        "forward": Polyline(label=f"{ahead})) / h", width=1.8),
+        "central": Polyline(label=f"{ahead} − h)) / 2h", width=1.2, dash=DASHES[1], opacity=0.6),
+    }
 
 
 def _difference(sampler: Sampler, settings: Settings, x: Array, h: Array, central: bool) -> Array:
@@ -44,7 +49,8 @@ def add_difference(
     gaps = [Break(0, "pole", (at, math.nan), (at, math.nan)) for at in places]
     readout = number(y[-1], sampler.function.dtype) if settings.probe else ""
     points = cut(x[:-1], y[:-1], gaps)
-    scene.lines.append(STYLES["curve"]._replace(points=points, series=series, readout=readout))
+    style = styles(scene.axes[0])["curve"]
+    scene.lines.append(style._replace(points=points, series=series, readout=readout))
     if settings.probe:
         scene.marks += [Mark("dot", x[-1], y[-1], series=series)] if math.isfinite(y[-1]) else []
         scene.inset = _error_scene(sampler, settings, h, series)
@@ -70,7 +76,7 @@ def _error_scene(sampler: Sampler, settings: Settings, h: float, series: int) ->
     scene.caption = f"distance from {true} at {name} = {number(at[0])}, in {dtype}"
     for role, error, own in (("forward", forward, series), ("central", central, INK)):
         points = cut(steps[:-1], error[:-1], [])
-        line = STYLES[role]._replace(points=points, series=own, readout=number(error[-1]))
+        line = styles(name)[role]._replace(points=points, series=own, readout=number(error[-1]))
         scene.lines.append(line)
     if not math.isfinite(derivative):
         scene.notes.append("f′ is not finite at the probe.")

@@ -90,7 +90,7 @@ def preview(
             "curves": [[_style(line) for line in each] for each in styles],
             "tangent": _style(curves.TANGENT),
             "taylor": [_style(curves.taylor_style(degree)) for degree in range(order + 1)],
-            "difference": _styles(differences.STYLES),
+            "difference": _styles(differences.styles(main.variables[0])),
         }
     if plan.kind == "parametric":
         lines = [_style(line) for line in parametric.STYLES]

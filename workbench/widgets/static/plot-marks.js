@@ -7,7 +7,7 @@ import { h, update } from "./shared.js";
 /** @import { Frame, Line, Mark } from "./preview-scene.js" */
 /** @typedef {{ axes: Axis[], width: number, height: number, px: (x: number) => number, py: (y: number) => number }} Projection */
 
-const EDGE = 14; // pixels between a label and the edge of the plot
+const EDGE = 40; // pixels from the edge of the plot to a label, which leaves room for the probe's arrow
 const LABEL_HEIGHT = 26;
 
 /** @param {number} series */

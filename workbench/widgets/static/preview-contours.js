@@ -13,6 +13,8 @@ const TURN = 3;
 const GATHER = [0.64, 0.7];
 const ROOM = [0.075, 0.055];
 const BORDER = 0.06;
+const NUMBERS = [[0.02, 0.03], [0.05, 0.04]];
+const BUTTONS = [0.89, 0.7];
 
 /** Even steps, unless nearly all of the picture would lie between two of them. @type {(ordered: Values, hasPole: boolean) => number[]} */
 export function levels(ordered, hasPole) {
@@ -101,12 +103,14 @@ export function traced(x, y, z, heights) {
 export function labels(axes, heights, contours) {
   /** @type {number[][]} */
   const taken = [];
+  const [column, row] = axes.map((axis, n) => axis.fraction(0) - NUMBERS[0][n]);
   return contours.flatMap((points, level) => {
     let [nearest, least] = [-1, Infinity];
     for (let n = 0; n < points.length; n += 2) {
       const [x, y] = [axes[0].fraction(points[n]), axes[1].fraction(points[n + 1])];
       const distance = (x - GATHER[0]) ** 2 + (y - GATHER[1]) ** 2;
       if (!(distance < least) || Math.max(Math.abs(x - 0.5), Math.abs(y - 0.5)) >= 0.5 - BORDER) continue;
+      if (Math.abs(x - column) < NUMBERS[1][0] || Math.abs(y - row) < NUMBERS[1][1] || (x >= BUTTONS[0] && y >= BUTTONS[1])) continue;
       if (taken.every((other) => Math.abs(x - other[0]) > ROOM[0] || Math.abs(y - other[1]) > ROOM[1])) [nearest, least] = [n, distance];
     }
     if (nearest < 0) return [];
