@@ -83,7 +83,7 @@ class Tensor:
         if type(data) is not np.ndarray:
             return backend_table[self.device].download(data, self.shape, self.dtype)
         view = data.view()
-        view.setflags(write=False)
+        view.setflags(False)  # read-only; by keyword, the call takes twice as long
         return view
 
     def peek(self) -> Array:
@@ -145,7 +145,8 @@ class Tensor:
         return self
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.asarray(self.numpy(), dtype=dtype, copy=copy)
+        values = self.numpy()
+        return values if dtype is None and not copy else np.asarray(values, dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         return hooks.array_ufunc(ufunc, method, args, kwargs)

@@ -46,8 +46,14 @@ class _LazyUnit(TranslationUnit):
         self.text = file.text
         self.functions = tuple(file.definitions)
         self.file = file
+        self._reached: dict[GlslFunction, Reached] = {}
 
     def reach(self, entry: GlslFunction) -> Reached:
+        if entry not in self._reached:
+            self._reached[entry] = self._reach(entry)
+        return self._reached[entry]
+
+    def _reach(self, entry: GlslFunction) -> Reached:
         assert isinstance(entry, LazyFunction)
         with reading(self.text):
             if isinstance(entry.signature, Exception):

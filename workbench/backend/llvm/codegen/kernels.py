@@ -15,7 +15,7 @@ _CHUNK_STEPS = 1 << 20
 _CHUNKS_FOR_THREADS = 4
 # Several registers at a time hide each instruction's latency, but take longer to compile. Here are
 # how many, for at least so many elements, of at most so many steps.
-_WIDTHS = [(4, 1 << 17, 400), (2, 1 << 13, 1600)]
+_WIDTHS = [(4, 1 << 17, 400), (2, 1 << 13, 1600), (2, 1 << 9, 160)]
 
 
 def _registers_at_a_time(work: Work) -> int:
