@@ -127,7 +127,7 @@ MEMBERS = [
     ("State", wb.widgets.State, SETTINGS),
     ("Workbench", wb.Workbench, f"{SETTINGS} state tab snapshot code save_html fit"),
     ("Workbench.fit()", fit, "ok message parameters standard_errors residuals notes"),
-    ("GraphView", wb.widgets.GraphView, "step"),
+    ("GraphView", wb.widgets.GraphView, "step mode direction"),
     ("CompareView", wb.widgets.CompareView, "derivative ranked all_ops comparison"),
     (
         "ShaderView",

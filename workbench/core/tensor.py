@@ -83,7 +83,7 @@ class Tensor:
         if type(data) is not np.ndarray:
             return backend_table[self.device].download(data, self.shape, self.dtype)
         view = data.view()
-        view.setflags(False)  # read-only; by keyword, the call takes twice as long
+        view.setflags(write=False)
         return view
 
     def peek(self) -> Array:

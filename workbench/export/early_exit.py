@@ -21,13 +21,13 @@ def _is_still(step: Graph, flag: Node) -> bool:
 
 
 def _folded(node: Node, operands: list[_Known]) -> _Known:
-    match node.op, *operands:
-        case "Select", bool(truth), chosen, other:
+    match node.op, operands:
+        case "Select", [bool(truth), chosen, other]:
             return chosen if truth else other
-        case "LogicalNot", bool(truth):
+        case "LogicalNot", [bool(truth)]:
             return not truth
-        case "LogicalAnd" | "BitwiseAnd", a, b if a is False or b is False:
+        case "LogicalAnd" | "BitwiseAnd", [a, b] if a is False or b is False:
             return False
-        case "LogicalOr" | "BitwiseOr", a, b if a is True or b is True:
+        case "LogicalOr" | "BitwiseOr", [a, b] if a is True or b is True:
             return True
     return node

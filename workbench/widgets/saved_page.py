@@ -37,7 +37,7 @@ def saved_page(state: State, frame: dict[str, Any], preview: dict[str, Any]) -> 
     }
     lines = [{**line, "points": 0} for line in frame["lines"]]
     caption = " ".join([frame["caption"], "(the lines were too many to save)"]).strip()
-    smaller = {
+    smaller: dict[str, Any] = {
         "frame": {**frame, "points": b"", "lines": lines, "caption": caption, "is_bare": True},
         "mathml": "",
         "definition": "",
