@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -11,9 +12,7 @@ from workbench.core import hooks, shapes
 from workbench.core.convert import literal
 from workbench.core.dtypes import is_float
 from workbench.core.graph import Graph, Node, attrs_key, constant
-from workbench.core.interpreter import (
-    rebuild,
-)
+from workbench.core.interpreter import rebuild
 from workbench.core.registry import op_table
 from workbench.core.results import RESULT
 from workbench.transforms.conditions import Conditions
@@ -31,7 +30,30 @@ _FOLDED: dict[str, Any] = {
 def simplify(graph: Graph) -> tuple[Graph, dict[Node, Node]]:
     """The tidied graph, and for each old node the new one that stands for it."""
     with np.errstate(all="ignore"):
-        return rebuild(graph, _Simplifier(graph.device).simplified)
+        tidy, renamed = rebuild(graph, _Simplifier(graph.device).simplified)
+        if not (changes := _without_unread_rows(tidy)):
+            return tidy, renamed
+        again = _Simplifier(graph.device)  # scans that differed only in those rows become one
+        tidy, pruned = rebuild(tidy, lambda node, xs: again.simplified(changes.get(node, node), xs))
+    return tidy, {old: pruned.get(new, new) for old, new in renamed.items()}
+
+
+def _without_unread_rows(graph: Graph) -> dict[Node, Node]:
+    """What replaces the results of each scan that would stack rows which nothing reads."""
+    calls: dict[Hashable, list[Node]] = defaultdict(list)
+    for node in graph.nodes:
+        if node.op == "Scan":
+            calls[node.call].append(node)
+    changes: dict[Node, Node] = {}
+    for results in calls.values():
+        attrs, body = results[0].attrs, results[0].attrs["body"]
+        kept = sorted({*range(attrs["num_carry"]), *(y.attrs[RESULT] for y in results)})
+        if len(kept) < len(body.outputs):
+            step = body.with_outputs([body.outputs[n] for n in kept])
+            for y in results:
+                place = kept.index(y.attrs[RESULT])
+                changes[y] = y.replace(attrs={**attrs, "body": step, RESULT: place})
+    return changes
 
 
 class _Simplifier:

@@ -265,3 +265,20 @@ def test_a_scope_is_kept_through_every_transform():
     assert {pair for pair in scopes if pair[0] in ("Sin", "Cos", "Exp")} == {
         *(("Sin", "blocks.3.attn"), ("Cos", "blocks.3.attn"), ("Exp", ""))
     }
+
+
+def test_jit_stacks_only_the_rows_that_are_read():
+    def f(x):
+        last, (_, firsts, _) = wb.scan(lambda c, _: (c + 1, (c, c[0], -c)), x, length=1000)
+        return last, firsts
+
+    x = np.zeros(10_000, np.float32)
+    tracemalloc.start()
+    try:
+        last, firsts = wb.jit(f)(x)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (last.numpy() == 1000).all()
+    assert firsts.tolist() == [*range(1000)]
+    assert peak < 250 * x.nbytes
