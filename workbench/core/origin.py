@@ -166,7 +166,7 @@ def current() -> Origin:
     )
 
 
-def at(source: Source) -> Setting:
+def at(source: Source | None) -> Setting:
     """Give this source to the nodes made inside a `with` block."""
     return Setting(source=source)
 

@@ -106,8 +106,9 @@ def test_a_snippet_that_does_not_end_is_stopped(snippet, size):
     halve, x = wb.define_op("Halve", glsl=snippet), np.full(size, 12.0, np.float32)
     assert (halve(x).numpy() == 0.75).all()
     x[-1] = np.inf
-    with pytest.raises(wb.LimitError, match=r"kernel of Halve .* after 100,000 steps"):
+    with pytest.raises(wb.LimitError, match=r"kernel of Halve .* after 100,000 steps") as caught:
         halve(x)
+    assert "halve(x)" in str(caught.value)
 
 
 def test_a_while_loop_may_take_exactly_its_limit():
@@ -115,6 +116,12 @@ def test_a_while_loop_may_take_exactly_its_limit():
     assert count(100_000).item() == 100_000
     with pytest.raises(wb.LimitError, match="still true after 100,000 steps"):
         count(100_001)
+
+
+def test_a_loop_that_runs_on_another_thread_names_the_callers_line():
+    endless = wb.jit(lambda x: wb.while_loop(lambda x: x[0] > 0, lambda x: x[::-1], x))
+    with pytest.raises(wb.LimitError, match=r"endless\(np.ones"):
+        endless(np.ones(1000, np.float32))
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="sends a POSIX signal")

@@ -1,13 +1,22 @@
 """Running one kernel on every core, and a long loop where it can be interrupted."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from workbench.backend.llvm.runtime.machine import MachineCode
 from workbench.backend.threads import core_count, helper_pool
 from workbench.core.devices import Array
+from workbench.core.origin import Source, at, current_source
+
+
+def _on_behalf(source: Source | None, work: Callable[[], None]) -> None:
+    """On another thread, an error still names the caller's line."""
+    with at(source):
+        work()
 
 
 def run_in_chunks(code: MachineCode, chunks: int, arrays: tuple[Array, ...]) -> None:
@@ -20,10 +29,10 @@ def run_in_chunks(code: MachineCode, chunks: int, arrays: tuple[Array, ...]) -> 
         finally:
             counter[0] = chunks  # after an error, nobody starts another
 
-    futures = []
+    futures, source = [], current_source()
     with suppress(RuntimeError):  # Python has no threads to give, or is exiting
         for _ in range(min(core_count(), chunks // 2) - 1):
-            futures.append(helper_pool(core_count() - 1).submit(work))
+            futures.append(helper_pool(core_count() - 1).submit(_on_behalf, source, work))
     try:
         work()
     finally:
@@ -37,7 +46,7 @@ def run_interruptibly(code: MachineCode, arrays: tuple[Array, ...]) -> None:
     """Python handles Ctrl-C only between calls, so another thread makes this one."""
     with ThreadPoolExecutor(1, thread_name_prefix="workbench-loop") as thread:
         try:
-            future = thread.submit(code, arrays)
+            future = thread.submit(_on_behalf, current_source(), partial(code, arrays))
         except RuntimeError:  # Python has no threads to give, or is exiting
             return code(arrays)
         try:
