@@ -141,6 +141,19 @@ def test_an_edited_snippet_takes_effect():
     assert_allclose(f(X).numpy(), np.cos(X) / 2, atol=1e-6)
 
 
+@pytest.mark.parametrize(("count", "calls"), [(256, 0), (257, 2)])
+def test_numpy_sorts_and_scatters_long_rows(count, calls):
+    keys = np.random.default_rng(0).integers(0, 12, count, dtype=np.int32)
+
+    def f(keys):
+        return wb.argsort(keys), wb.zeros(10).at[keys].add(0.5)
+
+    order, totals = wb.jit(f)(keys)
+    assert_array_equal(order.numpy(), np.argsort(keys, stable=True).astype("i4"), strict=True)
+    assert_array_equal(totals.numpy(), np.bincount(keys)[:10].astype("f4") / 2, strict=True)
+    assert sum("as on cpu" in text for text in ir_listings(wb.trace(f, keys))) == calls
+
+
 def test_libraries_run_products_and_factorisations_unless_the_user_has_a_kernel():
     a = np.random.default_rng(0).normal(size=(40, 40)).astype(np.float32)
 

@@ -67,6 +67,40 @@ def test_a_branch_and_a_while_loop_inside_a_scan(size):
     assert titles(ours, *args) == ["; Scan, with its body"]
 
 
+def test_a_carry_that_is_handed_on_is_copied_only_once():
+    def step(carry, n):
+        table, x = carry
+        return (table, x[::-1] + table[n]), x
+
+    start, steps = (np.arange(50, dtype="i4"), np.arange(40, dtype="i4")), np.arange(7, dtype="i4")
+
+    def f(start):
+        return wb.scan(step, start, steps)
+
+    assert_same(wb.jit(f)(start), python_scan(step, start, steps))
+    (text,) = ir_listings(wb.trace(f, start))
+    assert text.count("i64 200,") == 2  # into the loop, and out of it
+
+
+def test_a_loop_that_only_indexes_a_large_table_is_native():
+    table = np.arange(200_000, dtype=np.int32)
+
+    def f(table):
+        return wb.fori_loop(0, 200, lambda n, total: total + table[1000 * n], 0)
+
+    assert "; Scan, with its body" in titles(f, table)
+    assert wb.jit(f)(table).item() == table[::1000].sum()
+
+
+def test_scans_that_differ_only_in_unread_rows_run_once():
+    def f(xs):
+        return [wb.scan(lambda c, x, n=n: (c + x, n * c), 0, xs)[0] for n in (2, 3)]
+
+    xs = np.arange(9, dtype=np.int32)
+    assert [y.item() for y in wb.jit(f)(xs)] == [36, 36]
+    assert titles(f, xs) == ["; Scan, with its body"]
+
+
 def pendulum(stiffness, pushes):
     def step(state, push):
         force = wb.tanh(push) - stiffness * wb.sin(state[0])

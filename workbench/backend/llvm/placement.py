@@ -10,6 +10,7 @@ from workbench.core.graph import Branches, Graph, Node
 from workbench.core.registry import kernel_table
 
 _LIBRARY_OPS = frozenset(["BatchMatMul", "TriangularMatMul", "FFT"])  # and all that factorise
+_MOST_SORTED_KEYS = 256  # beyond it, NumPy beats the kernels' merge sort
 # In a loop, a product of so few terms is over before a library could be called.
 _SMALL_PRODUCT_TERMS = 4096
 # Beside a step with a larger array, Python's share is small, and the host can use every core.
@@ -18,9 +19,17 @@ _NATIVE_STEP_NODES = 2000  # the time to compile one function grows faster than 
 _NATIVE_STEPS = 2**31 - 1  # the counter has 32 bits
 
 
+def _sorted_keys(node: Node) -> int:
+    """The length of the rows that its GLSL kernel would sort."""
+    if node.op == "ArgSort":
+        return node.shape[node.attrs["axis"]]
+    return node.inputs[1].shape[1] if node.op == "ScatterAdd" else 0
+
+
 def calls_library(node: Node) -> bool:
     """Whether the `cpu` kernel runs it. A GLSL kernel of the user's own comes first."""
-    if node.op not in _LIBRARY_OPS and "factorizes" not in node.config.traits:
+    always = node.op in _LIBRARY_OPS or "factorizes" in node.config.traits
+    if not always and _sorted_keys(node) <= _MOST_SORTED_KEYS:
         return False
     own = kernel_table.get((node.op, "glsl"))
     return own is None or own.kernel_func is GLSL_KERNELS.get(node.op)
@@ -54,17 +63,20 @@ def is_native(holder: Node) -> bool:
     if any(x.attrs["length"] > _NATIVE_STEPS for x in (holder, *inside) if x.op == "Scan"):
         return False
     computed = [node for node in inside if not node.is_leaf]
+    written = [node for node in computed if node.op != "Reshape"]  # as of a table that is indexed
     return (
         len(computed) <= _NATIVE_STEP_NODES
         and all(node.dtype in TYPE_NAMES for node in inside)
-        and all(math.prod(node.shape) <= _NATIVE_STEP_ELEMENTS for node in computed)
+        and all(math.prod(node.shape) <= _NATIVE_STEP_ELEMENTS for node in written)
         and all(_is_small_product(node) for node in computed if calls_library(node))
     )
 
 
 def most_work(node: Node) -> int:
-    """How many elements a call may compute, over all its steps."""
+    """How many elements a call may compute or copy, over all its steps."""
     if not node.holds_graphs:
         return 0 if node.is_leaf else math.prod(node.shape)
     steps = limits.WHILE_STEPS if node.op == "While" else node.attrs.get("length", 1)
-    return steps * sum(most_work(x) for graph in node.graphs.values() for x in graph.nodes)
+    held = node.graphs.values()
+    copied = sum(math.prod(y.shape) for graph in held for y in graph.outputs)
+    return steps * (1 + copied + sum(most_work(x) for graph in held for x in graph.nodes))

@@ -246,12 +246,15 @@ class _LoopWriter:
         before = [_stored_as(rest, y.size, y.kind) for y in results]
         registers, spare = [], []
         for x, y in zip(before, results, strict=True):
-            if isinstance(x, InMemory):
+            if not isinstance(x, InMemory):
+                registers += self._registers(y)
+            elif y == x:  # the step hands it on unchanged
+                registers.append(x.address)
+                spare.append(next(rest))
+            else:
                 registers.append(next(rest))
                 self._access.copy(y, InMemory(registers[-1], y.size, y.kind))
                 spare.append(x.address)
-            else:
-                registers += self._registers(y)
         return [*registers, *spare]
 
 
