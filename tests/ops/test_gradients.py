@@ -146,3 +146,8 @@ def test_structural_jitted_in_float32(case, device):
 def test_broadcasting_is_undone(name):
     shapes = [(2, 1), (3,), ()][: len(BUILT_IN[name].inputs)]
     check_through_a_loss(name, ELEMENTWISE[name].reference, shapes, {}, np.float64, 1e-7)
+
+
+def test_more_ties_for_the_largest_than_float16_can_count():
+    gradient = wb.grad(wb.max)(wb.zeros(2**16, wb.float16))
+    assert (gradient[0].item(), gradient.dtype) == (2.0**-16, wb.float16)

@@ -61,3 +61,9 @@ def test_every_op_is_ours(name):
 def test_on_shaders(name):
     with wb.use_backend("glsl"):
         assert_matches(name, wb.jit)
+
+
+@pytest.mark.parametrize("f", [jax.lax.div, jax.lax.rem, jax.numpy.floor_divide, jax.numpy.mod])
+def test_division_of_and_by_the_lowest_integer(f):
+    a, b = np.int8([[-128, -128, 5, -7], [3, -3, -128, 2]])
+    assert wb.from_jax(f)(a, b).tolist() == f(a, b).tolist()

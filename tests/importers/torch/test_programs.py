@@ -105,3 +105,15 @@ def test_the_gradient_through_a_spectrum_on_shaders():
     f = wb.from_torch(lambda x: torch.fft.irfft(torch.fft.rfft(x)).square().sum())
     x = wb.asarray([1.0, 2.0, 3.0, 4.0], device="glsl")
     np.testing.assert_allclose(wb.grad(f)(x), [2, 4, 6, 8], rtol=1e-5)
+
+
+@pytest.mark.parametrize("f", [torch.fmod, lambda a, b: torch.div(a, b, rounding_mode="trunc")])
+def test_division_of_and_by_the_lowest_integer(f):
+    a, b = torch.tensor([[-128, -128, 5, -7], [3, -3, -128, 2]], dtype=torch.int8)
+    assert wb.from_torch(f)(a, b).tolist() == f(a, b).tolist()
+
+
+@pytest.mark.parametrize("f", [lambda x: x * -1, lambda x: x + 300, lambda x: x > -1])
+def test_a_python_integer_that_does_not_fit_the_dtype(f):
+    x = torch.tensor([0, 200, 255], dtype=torch.uint8)
+    assert wb.from_torch(f)(x).tolist() == f(x).tolist()

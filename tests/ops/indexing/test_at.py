@@ -68,3 +68,8 @@ def test_segment_mean(backend):
     check(lambda x: wb.segment_mean(x, ids), by_loop, *normal(0, (5, 2)))
     with pytest.raises(wb.TracerError, match="cannot be jitted"):
         wb.jit(wb.segment_mean)(np.ones(5), ids)
+
+
+def test_segment_mean_whose_sum_would_overflow_float16():
+    result = wb.segment_mean(wb.full(1000, 100, wb.float16), np.zeros(1000, int))
+    assert (result.tolist(), result.dtype) == ([100], wb.float16)

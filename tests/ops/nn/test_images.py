@@ -141,3 +141,8 @@ def test_depth_to_space():
 def test_mistakes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(wb.ones((1, 3, 3, 2)))
+
+
+def test_map_coordinates_where_adding_a_half_would_round():
+    labels = np.int32([2**23 + 1, 7])
+    assert wb.image.map_coordinates(labels, [[0.49999997]], 0).tolist() == [2**23 + 1]

@@ -332,3 +332,22 @@ def test_logaddexp2_keeps_the_digits_of_a_python_number():
 def test_fmod_keeps_the_sign_of_a_zero():
     x = np.array([-0.0, 0.0, -4.0, 4.0])
     assert np.fmod(wb.asarray(x), 2).numpy().tobytes() == np.fmod(x, 2).tobytes()
+
+
+def test_fmod_of_the_lowest_integer(backend):
+    lowest = np.iinfo(np.int32).min
+    a, b = np.meshgrid(np.int32([lowest, -7, 0, 5]), np.int32([lowest, -3, 0, 2, 3]))
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(np.fmod(wb.asarray(a), b), np.fmod(a, b))
+
+
+@pytest.mark.parametrize("mean", [np.average, np.nanmean])
+def test_a_mean_in_half_precision_whose_sum_would_overflow(mean):
+    result = mean(wb.full(70_000, 100, wb.float16))
+    assert (result.item(), result.dtype) == (100, wb.float16)
+
+
+def test_nan_to_num_keeps_the_part_beside_an_infinite_one():
+    z = np.complex64([complex(1, np.inf), complex(np.nan, 2)])
+    result = np.nan_to_num(wb.asarray(z), posinf=np.inf)
+    assert result.tolist() == np.nan_to_num(z, posinf=np.inf).tolist()

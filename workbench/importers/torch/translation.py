@@ -132,8 +132,8 @@ def translate(
             made = _by_rule(recorder, call, operands, outputs, results)
         except (TracerError, LimitError):
             raise
-        except (TypeError, ValueError, IndexError):
-            pass  # our op refuses what PyTorch's takes, such as an axis of a scalar
+        except (TypeError, ValueError, IndexError, OverflowError):
+            pass  # our op refuses what PyTorch's takes, such as an axis of a scalar, or uint8 * -1
     if made is NotImplemented and recorder.is_decomposing:
         raise TypeError(f"{call.op} has no rule.")  # the op that it is part of becomes opaque
     if made is NotImplemented:

@@ -5,6 +5,7 @@ from workbench.core.dtypes import NUMBERS, REAL_FLOATS, REALS, is_float
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.declare import elementwise, gradient
 from workbench.ops.elementwise.logic import signbit, where
+from workbench.ops.elementwise.piecewise import sign
 
 __all__ = ["ceil", "floor", "floor_divide", "nextafter", "remainder", "round", "trunc"]
 
@@ -49,6 +50,12 @@ def round(x: TensorLike, /) -> Tensor:
     return apply("Round", x)
 
 
+def round_half_away(x: Tensor) -> Tensor:
+    """C's round. Not floor(x + 0.5), whose sum is itself rounded."""
+    whole = trunc(x)
+    return where(abs(x - whole) == 0.5, whole + sign(x), round(x))
+
+
 @elementwise("FloorDiv", REALS, symbol="//", traits=["discontinuous", "division"])
 def floor_divide(x1: TensorLike, x2: TensorLike, /) -> Tensor:
     """x1 / x2, rounded down.
@@ -75,10 +82,19 @@ def remainder(x1: TensorLike, x2: TensorLike, /) -> Tensor:
 gradient("Mod", lambda dy, a, b: {"a": lambda: dy, "b": lambda: -dy * floor_divide(a, b)})
 
 
+def truncated_quotient(x1: TensorLike, x2: TensorLike) -> Tensor:
+    """C's division of integers. It takes no absolute value, which the lowest integer lacks."""
+    a, b = promoted("FloorDiv", [x1, x2], REALS)
+    quotient, is_below = a // b, ((a < 0) != (b < 0)) & (a % b != 0)
+    return where(is_below, quotient + 1, quotient)
+
+
 def truncated_remainder(x1: TensorLike, x2: TensorLike) -> Tensor:
     """C's fmod, which has the sign of x1."""
     a, b = promoted("Mod", [x1, x2], REALS)
-    negative = signbit(a) if is_float(a.dtype) else a < 0
+    if not is_float(a.dtype):
+        return where(b == 0, 0, a - truncated_quotient(a, b) * b)
+    negative = signbit(a)
     size = remainder(where(negative, -a, a), abs(b))
     return where(negative, -size, size)
 

@@ -13,7 +13,7 @@ from workbench.core.errors import ShapeError, about
 from workbench.core.shapes import Shape
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.creation import iota, ones
-from workbench.ops.elementwise.casting import as_float
+from workbench.ops.elementwise.casting import as_float, at_least_single
 from workbench.ops.elementwise.logic import where
 from workbench.ops.elementwise.piecewise import maximum
 from workbench.ops.indexing.gathering import scatter_rows
@@ -232,6 +232,7 @@ def segment_mean(
             read_count("SegmentMean", largest) if isinstance(largest, Tensor) else largest
         )
         num_segments = max(int(num_segments) + 1, 0)
-    totals = segment_sum(as_float(as_tensor(data, device)), ids, num_segments)
+    x = as_float(as_tensor(data, device))
+    totals = segment_sum(at_least_single(x), ids, num_segments)
     counts = maximum(segment_sum(ones(ids.shape, INT32, device=device), ids, num_segments), 1)
-    return totals / reshape(counts, (num_segments, *(1,) * (totals.ndim - 1)))
+    return cast(totals / reshape(counts, (num_segments, *(1,) * (totals.ndim - 1))), x.dtype)

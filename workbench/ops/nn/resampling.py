@@ -16,8 +16,8 @@ from workbench.core.errors import ShapeError, about
 from workbench.core.tensor import Tensor, TensorLike
 from workbench.ops.elementwise.casting import as_float
 from workbench.ops.elementwise.logic import where
-from workbench.ops.elementwise.piecewise import abs, clip, sign
-from workbench.ops.elementwise.rounding import floor
+from workbench.ops.elementwise.piecewise import abs, clip
+from workbench.ops.elementwise.rounding import floor, round_half_away
 from workbench.ops.indexing.getitem import take
 from workbench.ops.indexing.positions import as_integers
 from workbench.ops.linalg.products import matmul
@@ -86,15 +86,10 @@ def resize(image: TensorLike, shape: Sequence[int], method: str, antialias: bool
     return x
 
 
-def _nearest(x: Tensor) -> Tensor:
-    """The nearest whole number. Halves go away from 0."""
-    return sign(x) * floor(abs(x) + 0.5)
-
-
 def _neighbours(coordinate: Tensor, order: int) -> list[tuple[Tensor, Tensor | int]]:
     """The pixels that a coordinate reads along its axis, each with its weight."""
     if order == 0:
-        return [(cast(_nearest(coordinate), INT32), 1)]
+        return [(cast(round_half_away(coordinate), INT32), 1)]
     below = floor(coordinate)
     index, past = cast(below, INT32), coordinate - below
     return [(index, 1 - past), (index + 1, past)]
@@ -133,7 +128,7 @@ def map_coordinates(
             value = where(inside, value, cval)
         terms.append(functools.reduce(operator.mul, [weight for _, weight in corner], value))
     total = functools.reduce(operator.add, terms)
-    return cast(total if is_inexact(x.dtype) else _nearest(total), x.dtype)
+    return cast(total if is_inexact(x.dtype) else round_half_away(total), x.dtype)
 
 
 def _samples(start: Tensor, stop: Tensor, count: int, size: int) -> Tensor:

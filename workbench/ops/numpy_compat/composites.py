@@ -12,8 +12,8 @@ from workbench.core.errors import ShapeError, about
 from workbench.core.shapes import Axes
 from workbench.core.tensor import Tensor
 from workbench.ops.creation import zeros_like
-from workbench.ops.elementwise.casting import as_float
-from workbench.ops.elementwise.complex_parts import imag, real
+from workbench.ops.elementwise.casting import as_float, at_least_single
+from workbench.ops.elementwise.complex_parts import from_parts, imag, real
 from workbench.ops.elementwise.logic import isfinite, isnan, where
 from workbench.ops.elementwise.piecewise import abs, clip
 from workbench.ops.elementwise.rounding import round
@@ -42,9 +42,10 @@ def average(
         if axis is None or w.shape != tuple(x.shape[index] for index in axes):
             raise ShapeError(about("Average", f"cannot weigh shape {x.shape} by {w.shape}"))
         w = moveaxis(reshape(w, (*w.shape, *(1,) * (x.ndim - w.ndim))), range(w.ndim), axes)
+    w = at_least_single(w)
     total = sum(broadcast_to(w, x.shape), axes, keepdims=keepdims)
-    result = sum(x * w, axes, keepdims=keepdims) / total
-    return (result, total) if returned else result
+    result = cast(sum(x * w, axes, keepdims=keepdims) / total, x.dtype)
+    return (result, cast(total, x.dtype)) if returned else result
 
 
 @composite("Median", "np")
@@ -73,9 +74,10 @@ def ignoring_nan(fold: Callable[..., Tensor], neutral: float) -> Callable[..., T
 
 
 def nanmean(x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
+    x = as_float(x)
     present = ~isnan(x)
-    total = sum(where(present, x, 0), axis, keepdims=keepdims)
-    return total / sum(present, axis, keepdims=keepdims)
+    total = sum(where(present, at_least_single(x), 0), axis, keepdims=keepdims)
+    return cast(total / sum(present, axis, keepdims=keepdims), x.dtype)
 
 
 def peak_to_peak(a: Any, axis: Axes, keepdims: bool) -> Tensor:
@@ -128,7 +130,7 @@ def nan_to_num(
         raise ValueError(about("np.nan_to_num", "cannot change a tensor; leave out copy=False"))
     if is_complex(x.dtype):
         parts = [nan_to_num(part, True, nan, posinf, neginf) for part in (real(x), imag(x))]
-        return parts[0] + parts[1] * 1j
+        return from_parts(*parts)
     if not is_float(x.dtype):
         return x
     largest = finfo(x).max

@@ -129,8 +129,8 @@ def _to_extremes(
 ) -> dict[str, Any]:
     def shared() -> Tensor:
         hits = (x == aligned(y, x.shape, axis)) | isnan(x)
-        count = sum(hits, axis, dy.dtype, keepdims=True)
-        return where(hits, aligned(dy, x.shape, axis) / count, 0)
+        count = sum(hits, axis, dtypes.promote_pair(dy.dtype, dtypes.FLOAT32), keepdims=True)
+        return where(hits, cast(aligned(dy, x.shape, axis) / count, dy.dtype), 0)
 
     return {"x": shared}
 

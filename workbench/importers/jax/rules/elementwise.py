@@ -17,7 +17,11 @@ from workbench.core.state import Setting
 from workbench.core.tensor import Literal, Tensor
 from workbench.importers.jax.equation import LIBRARY_CALLS, Equation, rule
 from workbench.ops.elementwise.complex_parts import from_parts
-from workbench.ops.elementwise.rounding import truncated_remainder
+from workbench.ops.elementwise.rounding import (
+    round_half_away,
+    truncated_quotient,
+    truncated_remainder,
+)
 from workbench.ops.nn.activations import relu
 from workbench.ops.special import bessel, gamma, incomplete, normal
 
@@ -96,16 +100,14 @@ def _integer_pow(e: Equation, x: Tensor, *, y: int) -> Tensor:
 
 @rule("div", broadcasts=True)
 def _div(e: Equation, a: Tensor, b: Tensor) -> Tensor:
-    if not is_integer(e.dtype):
-        return a / b
-    return ops.sign(a) * ops.sign(b) * (abs(a) // abs(b))
+    return truncated_quotient(a, b) if is_integer(e.dtype) else a / b
 
 
 @rule("round", broadcasts=True)
 def _round(e: Equation, x: Tensor, *, rounding_method: Any) -> Tensor:
     if rounding_method == lax.RoundingMethod.TO_NEAREST_EVEN:
         return ops.round(x)
-    return ops.where(abs(x - ops.trunc(x)) == 0.5, ops.trunc(x) + ops.sign(x), ops.round(x))
+    return round_half_away(x)
 
 
 @rule("select_n", broadcasts=True)

@@ -12,7 +12,7 @@ from workbench.core.dtypes import FLOAT32, DType, finfo, is_bool, is_half, is_in
 from workbench.core.tensor import Tensor
 from workbench.importers.torch.rules.table import Result, rule
 from workbench.importers.values import unmasked
-from workbench.ops.elementwise.rounding import truncated_remainder
+from workbench.ops.elementwise.rounding import truncated_quotient, truncated_remainder
 from workbench.ops.nn import activations
 
 Operand = Tensor | float
@@ -97,7 +97,7 @@ def _div(y: Result, a: Operand, b: Operand, rounding_mode: str | None = None) ->
     if rounding_mode == "floor":
         return ops.floor_divide(a, b)
     if is_integer(y.dtype):
-        return ops.sign(a) * ops.sign(b) * (abs(a) // abs(b))
+        return truncated_quotient(a, b)
     return ops.trunc(ops.divide(a, b))
 
 
