@@ -4,6 +4,7 @@ Run `python -m scripts.special_fits` after changing a fit.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import mpmath as mp
 from flint import arb, good
@@ -47,10 +48,10 @@ def bessel_fits(n: int) -> list[Fit]:
         return by_flint(f"bessel_{kind}", x, n)
 
     def near(kind: str, rest: str, end: float, terms: int, target: Function) -> Fit:
-        identity = f"{kind.upper()}{n}(x) = {rest}{'x ' * n}P(t), t = x^2"
+        identity = f"{kind.upper()}{n}(x) = {rest}{'x ' if n else ''}P(t), t = x^2"
         scaled = lambda t: target(mp.sqrt(t)) / mp.sqrt(t) ** n  # noqa: E731
         fit = relative(f"{kind}{n}", identity, (0, end**2), terms, scaled)
-        return Fit(fit.name, identity, fit.interval, terms, scaled, lambda t: 1) if rest else fit
+        return replace(fit, weight=lambda t: 1) if rest else fit
 
     def hankel(x: Real) -> Real:
         wave = mp.mpc(at("j", x), at("y", x)) * mp.expj(mp.pi * (2 * n + 1) / 4 - x)
@@ -61,7 +62,7 @@ def bessel_fits(n: int) -> list[Fit]:
         near("j", "", 2, 6 - n, lambda x: at("j", x)),
         near(
             "y",
-            f"(log(x) J{n}(x){' - 1 / x' * n}) 2 / pi + ",
+            "(log(x) J1(x) - 1 / x) 2 / pi + " if n else "(log(x) J0(x)) 2 / pi + ",
             2,
             6,
             lambda x: at("y", x) - 2 / mp.pi * (mp.log(x) * at("j", x) - n / x),

@@ -114,7 +114,7 @@ def isdtype(dtype: Any, kind: Any) -> bool:
     True
     """
     if isinstance(kind, tuple):
-        return True in [isdtype(dtype, each) for each in kind]
+        return any(isdtype(dtype, each) for each in kind)
     if not isinstance(kind, str):
         return dtypes.as_dtype(dtype) == dtypes.as_dtype(kind)
     if kind not in _KINDS:

@@ -81,7 +81,8 @@ def follow(
 
 def _argument_names(function: Any, count: int) -> list[str]:
     takes_context = function.setup_context is torch.autograd.Function.setup_context
-    declared = list(inspect.signature(function.forward).parameters)[takes_context:]
+    declared = list(inspect.signature(function.forward).parameters)
+    declared = declared[1:] if takes_context else declared
     return [declared[n] if n < len(declared) else f"argument {n}" for n in range(count)]
 
 

@@ -120,7 +120,8 @@ class Recorder(Listener):
                     return parts
         call = AtenCall(op, args, kwargs, written_by(op, args, kwargs))
         # Every tensor is asked about, since a weight is captured when it is first seen.
-        is_traced = True in [*map(self.is_traced, call.tensors)]
+        traced = [self.is_traced(x) for x in call.tensors]
+        is_traced = any(traced)
         if not is_traced and (call.is_view or call.written or not call.tensors):
             return self._run_constant(call)
         if call.ignores_values:
