@@ -23,6 +23,7 @@ from workbench.core.dtypes import is_float
 from workbench.core.graph import CONSTANT, Graph, Node, descendants
 from workbench.core.interpreter import interpret
 
+MOST_EXACT_WORK = 20_000  # for `diagnose`; beyond it, the reference is float64
 _PRODUCTS = ("BatchMatMul", "TriangularMatMul")
 _PRODUCTS_PER_ELEMENT = 25  # flint multiplies matrices in C, so each product costs far less
 _WORK_PER_OP = 4  # in a loop, starting an op costs as much as this many elements

@@ -107,6 +107,12 @@ def label(node: Node) -> str:
     return f"{title_of(node.op)} in the {derivative} of {forward_node(node).label}"
 
 
+def source_clause(node: Node) -> str:
+    """Such as ", in log(x) (model.py, line 3)"."""
+    source = node.origin.source
+    return f", in {source.code} ({source.place})" if source else ""
+
+
 def iteration_words(node: Node) -> str:
     """Which step of its loops a node belongs to, such as "at iteration 3 of iteration 7,000"."""
     steps = [f"iteration {step:,}" for step in reversed(node.origin.iterations)]

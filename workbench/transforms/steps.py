@@ -36,6 +36,10 @@ class Backprop(NamedTuple):
     gradients: dict[Node, Node]  # from inputs of this graph, for the sum of all float outputs
     steps: tuple[Step, ...]  # in the order that they run
 
+    def cotangents(self) -> dict[Node, Node]:
+        """For each input and op that a gradient reaches, the node of that gradient."""
+        return {step.node: step.dy for step in self.steps} | self.gradients
+
 
 def backprop(graph: Graph, wrt: Collection[Node] | None = None) -> Backprop:
     """A graph's forward and backward passes as one graph. `wrt` is by default every float input."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.analysis.diagnose.evaluation import Evaluation
 from workbench.analysis.matrices import has_arbitrary_signs
-from workbench.analysis.report import forward_node, number
+from workbench.analysis.report import forward_node, number, source_clause
 from workbench.backend.exact.lazy import widened
 from workbench.core.devices import Array
 from workbench.core.dtypes import finfo
@@ -145,9 +145,7 @@ def near_faults(run: Evaluation) -> Iterator[str]:
             node.op in _SPECTRA and has_arbitrary_signs(node) and copy in differentiated
         )
         if (node.op in _INVERTING or divides_by_gaps) and (doubt := _doubt(run, node)):
-            source = node.origin.source
-            where = f", in {source.code} ({source.place})" if source else ""
-            notes[f"For {node.label}{where}, {doubt}."] = None
+            notes[f"For {node.label}{source_clause(node)}, {doubt}."] = None
     yield from notes
 
 

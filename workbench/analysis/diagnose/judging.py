@@ -7,13 +7,12 @@ import numpy as np
 
 from workbench.analysis.diagnose.evaluation import Evaluation
 from workbench.analysis.diagnose.fix import Change
-from workbench.analysis.reference import Reference, exact_work
+from workbench.analysis.reference import MOST_EXACT_WORK, Reference, exact_work
 from workbench.analysis.rewrites.table import LOG_OF_PRODUCT
 from workbench.core.devices import Array
 from workbench.core.dtypes import finfo, is_float, is_inexact
 from workbench.core.errors import BackendError
 
-_MOST_EXACT_WORK = 20_000  # elements over all ops; beyond that, the reference is float64
 _GUARD_SLACK = 1e-2  # acos(1 - 1e-6) is 0.0014, not 0
 
 
@@ -22,7 +21,7 @@ class Judge:
 
     def __init__(self, original: Evaluation) -> None:
         self.original = original
-        self.is_exact = exact_work(original.graph) <= _MOST_EXACT_WORK
+        self.is_exact = exact_work(original.graph) <= MOST_EXACT_WORK
 
     @cached_property
     def truth(self) -> list[Array] | None:

@@ -246,8 +246,7 @@ class _Findings:
         if primal.is_leaf:
             constant = "A constant" if article.istitle() else "a constant"
             return f"{primal.attrs.get('name', constant)} holds {value}"
-        source = primal.origin.source
-        where = f", in {source.code} ({source.place})" if source else ""
+        where = report.source_clause(primal)
         where += f", {iteration_words(primal)}" if primal.origin.iterations else ""
         derivative = "tangent" if fault.node.origin.tangent else "gradient"
         gradient = "" if primal is fault.node else f"{article} {derivative} of "

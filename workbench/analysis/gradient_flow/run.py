@@ -51,7 +51,7 @@ def gradient_flow(
     twins = dict(zip(call.graph.inputs, graph.inputs, strict=True))
     run = Evaluation(graph, call.arrays, [twins[x] for x in call.wrt], graph.device)
     passes = run.passes
-    gradients = {step.node: step.dy for step in passes.steps} | passes.gradients
+    gradients = passes.cotangents()
 
     @functools.cache
     def measured(node: Node) -> Statistics:

@@ -48,7 +48,7 @@ class Flow:
             for place, x in enumerate(node.inputs):
                 self.uses[x].append(Use(node, place))
         self._steps = {step.node: step for step in passes.steps}
-        self._gradients = {step.node: step.dy for step in passes.steps} | passes.gradients
+        self._gradients = passes.cotangents()
         self._sizes: dict[Node, float] = {}
         self.result_size = max((self.size(y) for y in self.outputs if is_float(y.dtype)), default=0)
 

@@ -12,10 +12,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from workbench.analysis.bound_graph import on_host
-from workbench.analysis.diagnose.faults import Values
+from workbench.analysis.diagnose.faults import Values, first_index
 from workbench.analysis.diagnose.warnings.flow import largest
 from workbench.analysis.diagnose.warnings.warning import NumericalWarning, op_name
-from workbench.analysis.reference import Reference, exact_work
+from workbench.analysis.reference import MOST_EXACT_WORK, Reference, exact_work
 from workbench.analysis.report import forward_node, number
 from workbench.core.devices import Array
 from workbench.core.dtypes import finfo, is_float, is_half
@@ -26,7 +26,6 @@ from workbench.transforms.steps import Backprop
 
 _WRONG = 1e-2  # relative error
 _LEAST_THAT_MATTERS = 1e-30
-_MOST_EXACT_WORK = 20_000
 # Elements. Most softmaxes underflow, and running so large a graph in float64 takes gigabytes.
 _LARGE = 100_000_000
 _MULTIPLYING = {"BatchMatMul", "Prod", "Cumprod", "Cast"}  # beside the "nonvanishing" ops
@@ -102,7 +101,7 @@ def overflow_and_underflow(passes: Backprop, value: Values) -> Iterator[Numerica
     if not escaped:
         return
     suspects, arrays = list(escaped), [value(x) for x in graph.inputs]
-    exact = exact_work(graph) <= _MOST_EXACT_WORK and any(n.dtype.itemsize > 4 for n in suspects)
+    exact = exact_work(graph) <= MOST_EXACT_WORK and any(n.dtype.itemsize > 4 for n in suspects)
 
     def run(count: int) -> list[Array]:
         held = _keeping(graph, {node: escaped[node] for node in suspects[:count]}, value)
@@ -117,7 +116,7 @@ def overflow_and_underflow(passes: Backprop, value: Values) -> Iterator[Numerica
         """A result and an element that are wrong, and that the first suspects alone make so."""
         for n, (seen, caused) in enumerate(zip(observed, errors(run(count)), strict=True)):
             if (both := seen & caused).any():
-                return n, tuple(map(int, np.unravel_index(np.argmax(both), both.shape)))
+                return n, first_index(both)
         return None
 
     try:

@@ -1,6 +1,6 @@
 """GLSL's operations on registers. No operand makes one trap, or gives LLVM's `poison`."""
 
-from collections.abc import Callable
+from functools import partial
 
 from workbench.backend.glsl.syntax.folding import wrapped
 from workbench.backend.glsl.syntax.types import ScalarKind
@@ -92,16 +92,16 @@ class Arithmetic:
             return self.apply("add", kind, self.apply(op, kind, offset, b), column)
         result = self._binary(op, kind, a, b)
         if result.element == INT:
-            indices.describe(result, op, a, b, self._on_offsets(op), self.columns)
+            indices.describe(result, op, a, b, partial(self.on_ints, op), self.columns)
         return result
 
-    def _on_offsets(self, op: str) -> Callable[[Register, Register], Register]:
-        return lambda a, b: self.apply(op, "int", a, b)
+    def on_ints(self, op: str, a: Register, b: Register | int) -> Register:
+        return self.apply(op, "int", a, integer(b) if isinstance(b, int) else b)
 
     def _binary(self, op: str, kind: ScalarKind, a: Register, b: Register) -> Register:
         if op in ("min", "max"):
             takes_b = self.apply("lt", kind, *((b, a) if op == "min" else (a, b)))
-            return self.select(kind, takes_b, b, a)
+            return self.select(takes_b, b, a)
         if op in ("div", "rem") and kind != "float" and not (b.bounds and b.bounds[0] > 0):
             b = self._safe_divisor(kind, a, b)
         lanes = max(a.lanes, b.lanes)
@@ -116,7 +116,7 @@ class Arithmetic:
             least = self.apply("eq", kind, a, integer(-(2**31)))
             overflows = self.apply("and", "bool", least, self.apply("eq", kind, b, integer(-1)))
             traps = self.apply("or", "bool", traps, overflows)
-        return self.select(kind, traps, integer(1), b)
+        return self.select(traps, integer(1), b)
 
     def _unary(self, op: str, kind: ScalarKind, x: Register) -> Register:
         if kind == "float" and op in _INTRINSICS:
@@ -133,8 +133,8 @@ class Arithmetic:
             case "abs":
                 return self.apply("max", kind, x, self.apply("neg", kind, x))
             case "sign":
-                rest = self.select(kind, self.apply("lt", kind, x, zero), number(-1, kind), zero)
-                return self.select(kind, self.apply("gt", kind, x, zero), one, rest)
+                rest = self.select(self.apply("lt", kind, x, zero), number(-1, kind), zero)
+                return self.select(self.apply("gt", kind, x, zero), one, rest)
             case "inversesqrt":
                 return self.apply("div", kind, one, self.apply("sqrt", kind, x))
             case "isnan":
@@ -150,14 +150,14 @@ class Arithmetic:
         # Out of range it is poison, which this turns into some number.
         return self.builder.pure(f"freeze {result.typed}", INT, x.lanes, result)
 
-    def bitcast(self, x: Register, source: ScalarKind, kind: ScalarKind) -> Register:
+    def bitcast(self, x: Register, kind: ScalarKind) -> Register:
         return x if x.element == ELEMENTS[kind] else self.cast("bitcast", x, ELEMENTS[kind])
 
     def cast(self, instruction: str, x: Register, element: str) -> Register:
         text = f"{instruction} {x.typed} to {type_of(element, x.lanes)}"
         return self.builder.pure(text, element, x.lanes, x)
 
-    def select(self, kind: ScalarKind, condition: Register, a: Register, b: Register) -> Register:
+    def select(self, condition: Register, a: Register, b: Register) -> Register:
         lanes = max(condition.lanes, a.lanes, b.lanes)
         if condition.known and condition.lanes == 1:
             return a if condition.known[0] else b

@@ -94,7 +94,7 @@ class ArrayAccess:
         if isinstance(x, InRegister):
             return self._from_register(x, index)
         if isinstance(x, InScalars):
-            return self._among(x.elements, x.kind, index)
+            return self._among(x.elements, index)
         if x.size == 1:
             index = integer(0)
         elif index.linear and index.linear[1] == 0:
@@ -181,11 +181,11 @@ class ArrayAccess:
             text = f"shufflevector {whole.typed}, {whole.type} poison, {index.typed}"
             return self._builder.pure(text, whole.element, index.lanes, whole)
         elements = [self._from_register(x, integer(place)) for place in range(x.size)]
-        return self._among(elements, x.kind, index)
+        return self._among(elements, index)
 
-    def _among(self, elements: Sequence[Register], kind: ScalarKind, index: Register) -> Register:
+    def _among(self, elements: Sequence[Register], index: Register) -> Register:
         result = elements[0]
         for place, element in enumerate(elements[1:], 1):
             here = self._math.apply("eq", "int", index, integer(place))
-            result = self._math.select(kind, here, element, result)
+            result = self._math.select(here, element, result)
         return result

@@ -42,6 +42,10 @@ def kind_of(value: Value) -> ScalarKind:
     return cast(ScalarKind, value.type)
 
 
+def rounded_number(value: Number) -> Register:
+    return number(value.dtype.type(value.value).item(), value.type)
+
+
 class Tiling(NamedTuple):
     """Elements as rows, each covered by vectors. The last of a row overlaps the one before it."""
 
@@ -133,19 +137,16 @@ class GroupWriter:
         self._lanes, self._math.columns = tiling.lanes, tiling.columns
         loop = builder.start_loop([start])
         (vector,) = loop.carry
-        builder.leave_unless(loop, self._on_ints("lt", vector, stop))
+        builder.leave_unless(loop, self._math.on_ints("lt", vector, stop))
         vector.bounds = 0, tiling.vectors - 1
         first, index = self._place(vector, tiling)
         for y, target in zip(self._work.writes, targets, strict=True):
             self._access.write(target, first, builder.spread(self._element(y, index), tiling.lanes))
-        builder.end_loop(loop, [self._on_ints("add", vector, 1)])
-
-    def _on_ints(self, op: str, a: Register, b: Register | int) -> Register:
-        return self._math.apply(op, "int", a, integer(b) if isinstance(b, int) else b)
+        builder.end_loop(loop, [self._math.on_ints("add", vector, 1)])
 
     def _place(self, vector: Register, tiling: Tiling) -> tuple[Register, Register]:
         """The index of a vector's first element, and those of all its elements."""
-        on_ints, (_, columns, lanes) = self._on_ints, tiling
+        on_ints, (_, columns, lanes) = self._math.on_ints, tiling
         row = on_ints("mul", on_ints("div", vector, tiling.per_row), columns)
         column = on_ints("mul", on_ints("rem", vector, tiling.per_row), lanes)
         if columns % lanes:
@@ -176,7 +177,7 @@ class GroupWriter:
         if value in self._stored and not self._work.has(value):
             return self._access.read(self._stored[value], index)
         if isinstance(value, Number):
-            return number(value.dtype.type(value.value).item(), value.type)
+            return rounded_number(value)
         if isinstance(value, Mapped):
             operands = [self._element(x, index) for x in value.inputs]
             return VectorTarget(self._math, self._lanes, value, {}).run(operands)

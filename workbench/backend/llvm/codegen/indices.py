@@ -8,7 +8,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 
-from workbench.backend.glsl.syntax.folding import wrapped
+from workbench.backend.glsl.syntax.folding import TESTS, wrapped
 from workbench.backend.llvm.codegen.builder import BOOL, Register, integer, integers
 
 _FOLDS: dict[str, Callable[[int, int], int]] = {
@@ -20,9 +20,6 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
     "xor": operator.xor,
     "min": min,
     "max": max,
-}
-_TESTS: dict[str, Callable[[int, int], bool]] = {
-    name: getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")
 }
 _DIVISIONS: dict[str, Callable[[int, int], int]] = {"div": operator.floordiv, "rem": operator.mod}
 
@@ -49,8 +46,8 @@ def simplified(op: str, kind: str, a: Register, b: Register) -> Register | None:
         pairs = lanes_of(a, b)
         if kind == "uint":
             pairs = ((x % 2**32, y % 2**32) for x, y in pairs)
-        if op in _TESTS:
-            return integers([int(_TESTS[op](*pair)) for pair in pairs], BOOL)
+        if op in TESTS:
+            return integers([int(TESTS[op](*pair)) for pair in pairs], BOOL)
         if fold := _DIVISIONS[op] if divisor else _FOLDS.get(op):
             return integers([wrapped(fold(*pair), "int") for pair in pairs], a.element)
     if divisor and is_within(a, 0, divisor - 1):

@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 from workbench.backend.glsl.codegen.segments import split
 from workbench.backend.glsl.syntax.types import ScalarKind
 from workbench.backend.glsl.values import TYPE_NAMES, Number, Value
-from workbench.backend.llvm.codegen.arithmetic import Arithmetic, number
+from workbench.backend.llvm.codegen.arithmetic import Arithmetic
 from workbench.backend.llvm.codegen.arrays import (
     ArrayAccess,
     InMemory,
@@ -31,7 +31,14 @@ from workbench.backend.llvm.codegen.builder import (
     integer,
     integers,
 )
-from workbench.backend.llvm.codegen.groups import REGISTER_SIZE, GroupWriter, Work, fused, kind_of
+from workbench.backend.llvm.codegen.groups import (
+    REGISTER_SIZE,
+    GroupWriter,
+    Work,
+    fused,
+    kind_of,
+    rounded_number,
+)
 from workbench.core import hooks, limits
 from workbench.core.control import check_steps, scan_parts
 from workbench.core.devices import Attrs
@@ -91,14 +98,11 @@ class _LoopWriter:
         self._scratch_bytes += -(-4 * size // _CACHE_LINE) * _CACHE_LINE
         return InMemory(self._access.offset(self._access.argument(0), BYTE, start), size, kind)
 
-    def _on_ints(self, op: str, a: Register, b: Register) -> Register:
-        return self._math.apply(op, "int", a, b)
-
     def _start_loop(self, initial: Sequence[Stored]) -> OpenLoop:
         """Its carry is the number of the step, and then the registers of these arrays."""
         loop = self._builder.start_loop([integer(0), *self._first_carry(initial)])
         flag = self._builder.here(f"load volatile i8, {self._access.argument(0).typed}", BYTE)
-        self._builder.fail_if(self._on_ints("ne", flag, integer(0, BYTE)), lambda: None)
+        self._builder.fail_if(self._math.on_ints("ne", flag, integer(0, BYTE)), lambda: None)
         return loop
 
     def _graph(self, graph: Graph, inputs: Sequence[Stored]) -> list[Stored]:
@@ -130,9 +134,7 @@ class _LoopWriter:
             writer = GroupWriter(self._builder, work, stored)
             stored.update(zip(work.writes, self._results(work, writer), strict=True))
         return [
-            InRegister(number(y.dtype.type(y.value).item(), y.type), *_spec(node))
-            if isinstance(y, Number)
-            else stored[y]
+            InRegister(rounded_number(y), *_spec(node)) if isinstance(y, Number) else stored[y]
             for node, y in zip(graph.outputs, fusion.outputs, strict=True)
         ]
 
@@ -185,14 +187,14 @@ class _LoopWriter:
         ]
         loop = self._start_loop(initial)
         step, *carry = loop.carry
-        self._builder.leave_unless(loop, self._on_ints("lt", step, integer(length)))
-        row = self._on_ints("sub", integer(length - 1), step) if attrs["reverse"] else step
+        self._builder.leave_unless(loop, self._math.on_ints("lt", step, length))
+        row = self._math.on_ints("sub", integer(length - 1), step) if attrs["reverse"] else step
         rows = [access.row(x, row, size) for x, size in zip(xs, row_sizes, strict=True)]
         results = self._graph(body, [*consts, *_carried(initial, carry), *rows])
         for y, stacked in zip(results[count:], ys, strict=True):
             access.copy(y, access.row(stacked, row, y.size))
         following = [
-            self._on_ints("add", step, integer(1)),
+            self._math.on_ints("add", step, 1),
             *self._next_carry(results[:count], carry),
         ]
         last = self._builder.end_loop(loop, following, carry)
@@ -207,12 +209,10 @@ class _LoopWriter:
         step, *carry = loop.carry
         state = [*consts, *_carried(initial, carry)]
         self._builder.leave_unless(loop, self._whole(*self._graph(attrs["cond"], state)))
-        too_many = self._on_ints("ge", step, integer(limits.WHILE_STEPS))
+        too_many = self._math.on_ints("ge", step, limits.WHILE_STEPS)
         self._builder.fail_if(too_many, partial(check_steps, limits.WHILE_STEPS + 1))
         following = self._next_carry(self._graph(attrs["body"], state), carry)
-        last = self._builder.end_loop(
-            loop, [self._on_ints("add", step, integer(1)), *following], carry
-        )
+        last = self._builder.end_loop(loop, [self._math.on_ints("add", step, 1), *following], carry)
         return _carried(initial, last)
 
     def _cond(self, inputs: Sequence[Stored], branches: Sequence[Graph]) -> list[Stored]:
@@ -221,7 +221,7 @@ class _LoopWriter:
         def run(branch: Graph) -> list[Register]:
             return [x for y in self._graph(branch, operands) for x in self._registers(y)]
 
-        chosen = self._on_ints("max", self._whole(index), integer(0))
+        chosen = self._math.on_ints("max", self._whole(index), 0)
         results = self._builder.switch(chosen, [partial(run, branch) for branch in branches])
         registers = iter(results)
         return [_stored_as(registers, *_spec(y)) for y in branches[0].outputs]

@@ -96,10 +96,10 @@ class VectorTarget(Target[Register]):
         return self._math.convert(x, source, kind)
 
     def bitcast(self, x: Register, source: ScalarKind, kind: ScalarKind) -> Register:
-        return self._math.bitcast(x, source, kind)
+        return self._math.bitcast(x, kind)
 
     def select(self, kind: ScalarKind, condition: Register, a: Register, b: Register) -> Register:
-        return self._math.select(kind, condition, a, b)
+        return self._math.select(condition, a, b)
 
     def external(
         self, name: str, arguments: Sequence[Register], kinds: Sequence[ScalarKind], live: Register
@@ -117,7 +117,7 @@ class VectorTarget(Target[Register]):
         for _ in range(_MOST_UNROLLED if self._unrolls else 0):
             if live.known and any(live.known):
                 again, new = step(live, carry)
-                carry = self._chosen(kinds, live, new, carry)
+                carry = self._chosen(live, new, carry)
                 live = self._math.apply("and", "bool", live, again)
         if live.known == (0,):
             return carry
@@ -126,11 +126,11 @@ class VectorTarget(Target[Register]):
         plan = _LoopPlan([*widths, live.lanes], most_steps)
         results = None
         while results is None:
-            results = self._attempt(kinds, [*carry, live], step, plan)
+            results = self._attempt([*carry, live], step, plan)
         return results
 
     def _attempt(
-        self, kinds: Sequence[ScalarKind], initial: list[Register], step: Step, plan: _LoopPlan
+        self, initial: list[Register], step: Step, plan: _LoopPlan
     ) -> list[Register] | None:
         """The loop's results, or None if the body has changed the plan. `live` comes last."""
         builder, math, outer_steps = self._builder, self._math, self._steps
@@ -147,7 +147,7 @@ class VectorTarget(Target[Register]):
         builder.fail_if(too_many, partial(_refuse_endless, self._op))
         again, new = step(live, carry)
         if not in_step:
-            new = self._chosen(kinds, live, new, carry)
+            new = self._chosen(live, new, carry)
         following = [*new, math.apply("and", "bool", live, again)]
         steps, self._steps = self._steps, outer_steps
         plan.widths = [max(x.lanes, width) for x, width in zip(following, widths, strict=True)]
@@ -158,7 +158,7 @@ class VectorTarget(Target[Register]):
         builder.leave_unless(loop, math.any(following[-1]))
         *results, steps = builder.end_loop(loop, [*following, steps], [*new, steps])
         self._steps = outer_steps and steps
-        return self._chosen(kinds, initial[-1], results, initial[:-1]) if in_step else results
+        return self._chosen(initial[-1], results, initial[:-1]) if in_step else results
 
     def _counters(
         self,
@@ -178,11 +178,6 @@ class VectorTarget(Target[Register]):
         }
 
     def _chosen(
-        self,
-        kinds: Sequence[ScalarKind],
-        live: Register,
-        new: Sequence[Register],
-        old: Sequence[Register],
+        self, live: Register, new: Sequence[Register], old: Sequence[Register]
     ) -> list[Register]:
-        rows = zip(kinds, new, old, strict=True)
-        return [self._math.select(kind, live, a, b) for kind, a, b in rows]
+        return [self._math.select(live, a, b) for a, b in zip(new, old, strict=True)]
