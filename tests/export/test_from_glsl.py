@@ -89,9 +89,33 @@ def test_every_kind_of_argument_keeps_its_place_and_type(validate, target, compa
     assert f"float shape({read}, out vec2 where, inout int calls, inout float total)" in found
     assert f"vec3 shape_grad({read}, int calls, float total)" in found
     assert ("uniform float iTime;" in text) == (target != "shadertoy")
-    assert ("const float t0 = 2.0;" if target == "shadertoy" else "uniform float t0;") in text
+    declared = {
+        "glsl330": "uniform float t0 = 2.0;",
+        "webgl2": "uniform float t0; // set it to 2.0",
+        "shadertoy": "const float t0 = 2.0;",
+    }
+    assert declared[target] in text
     assert "unread" not in text
     validate(whole_shader(target, text))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_any_initialiser_of_a_uniform_is_valid(validate, target):
+    source = """uniform float far = 1. / 0.;  uniform bvec2 on = bvec2(true, false);
+    uniform uint[2] n = uint[2](1u, 4000000000u);
+    float f(vec2 p) { return on.x ? min(p.x, far) : float(n[1]); }"""
+    text = wb.export_glsl(source, target, compact=True)
+    assert "bvec2(true, false)" in text and "uint[2](1u, 4000000000u)" in text
+    validate(whole_shader(target, text))
+
+
+def test_the_benchs_export_keeps_a_uniforms_initialiser():
+    view = wb.widgets.ShaderView("uniform float k = .3; float f(vec2 p) { return k * p.x; }")
+    view.parameters, view.export = {"k": 2.0}, "glsl330"
+    assert "uniform float k = 0.3;" in view.source
+    view.export = "shadertoy"
+    assert "const float k = 2.0;" in view.source
+    view.close()
 
 
 @STYLES

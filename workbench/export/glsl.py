@@ -179,10 +179,20 @@ def _declarations(graph: Graph, arguments: Sequence[Argument], target: str) -> l
             fields = " ".join(f"{field.type} {field.name};" for field in struct.fields)
             declared[f"struct_{struct}"] = f"struct {struct} {{ {fields} }};"
         if x.role == "uniform" and target != "shadertoy":
-            declared[f"uniform_{x.name}"] = f"uniform {x.type} {x.name};"
+            declared[f"uniform_{x.name}"] = _uniform(x, target)
         elif x.role == "uniform" and not x.is_shadertoys:
             declared[f"uniform_{x.name}"] = f"const {x.type} {x.name} = {x.constant};"
     return [line for name, text in declared.items() for line in _guarded(name, text)]
+
+
+def _uniform(x: Argument, target: str) -> str:
+    """One that is never set is 0, and GLSL ES allows it no initialiser."""
+    declared = f"uniform {x.type} {x.name}"
+    if not any(x.values):
+        return f"{declared};"
+    if target == "glsl330":
+        return f"{declared} = {x.constant};"
+    return f"{declared}; // set it to {x.constant}"
 
 
 def _guarded(name: str, definition: str) -> list[str]:

@@ -38,7 +38,7 @@ class Argument(NamedTuple):
     name: str
     role: Literal["variable", "parameter", "uniform"]
     type: GlslType = FLOAT
-    values: tuple[float, ...] = ()  # of its numbers, in a picture
+    values: tuple[float, ...] = ()  # of its numbers, in a picture or a uniform's initialiser
     direction: Literal["in", "out", "inout"] = "in"
 
     @property
@@ -142,6 +142,8 @@ def _constant(of: GlslType, values: Iterator[float]) -> str:
 
 
 def _spelled(value: float, kind: ScalarKind) -> str:
+    if kind == "float" and not np.isfinite(value):
+        return f"{np.nan_to_num(np.sign(value))} / 0.0"
     if kind == "float":
         return str(np.float32(value))
     if kind == "bool":

@@ -28,7 +28,9 @@ def export_page(
     given = f.uniforms(parameters)
     if reading := shader_of(f.function):
         values = {key: [given.get(x, 0.0) for x in names] for key, names in reading.names.items()}
-        (graph, signature), title = traced_shader(reading.function, values), ""
+        # Only a picture follows the sliders. Elsewhere a uniform starts as the text has it.
+        graph, signature = traced_shader(reading.function, values if target == "shadertoy" else {})
+        title = ""
     else:
         signature = numbers(f.variables, given.items())
     owned = graph if graph.reads_values else Lineage(graph, shown).graph  # the first is refused
