@@ -1,5 +1,7 @@
 """A function that came from GLSL goes back as one, with its signature."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -122,6 +124,31 @@ def test_the_benchs_export_keeps_a_uniforms_initialiser():
 def test_a_long_loop_keeps_its_break(compact):
     text = wb.export_glsl(CASES["ray_march"].function(), compact=compact)
     assert text.count("break;") == text.count(" < 200) {") >= 2  # the value's, and the gradient's
+
+
+@STYLES
+def test_a_loop_that_was_read_as_one_is_not_written_out(compact):
+    source = """float march(vec3 from, vec3 along) {
+        float t = 0.;
+        for (int i = 0; i < 100; i++) {
+            vec3 p = from + t * along;
+            float d = min(length(p - vec3(0, 1, 6)) - 1., p.y);
+            t += d;
+            if (t > 100. || d < .001) break;
+        }
+        return t;
+    }"""
+    text = wb.export_glsl(source, compact=compact)
+    assert text.count("break;") >= 2 and text.count("\n") < 1000
+
+
+def test_a_loop_does_not_test_its_flag_again_after_the_break():
+    source = """float f(vec3 p, int n) {
+        for (int i = 0; i < n; i++) p.x = abs(p.x) - .4;
+        return length(p); }"""
+    text = wb.export_glsl(source, compact=True)
+    (flag,) = set(re.findall(r"if \(!(\w+)\) break;", text))
+    assert not re.search(rf"{flag} (\?|&&)|1\.0 == 0\.0", text)
 
 
 def test_a_flag_that_does_not_stop_a_loop_is_no_break():

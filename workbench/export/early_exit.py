@@ -1,7 +1,7 @@
 """The `break` of a loop of fixed length, which a graph has only as a flag that masks each step."""
 
 from workbench.core.dtypes import BOOL
-from workbench.core.graph import Graph, Node
+from workbench.core.graph import Graph, Node, ancestors
 from workbench.core.interpreter import interpret
 
 _Known = Node | bool  # a truth value, or else the earliest node that is known to be equal
@@ -10,6 +10,12 @@ _Known = Node | bool  # a truth value, or else the earliest node that is known t
 def running_flags(step: Graph) -> list[int]:
     """The places in a loop's state where false means that no output changes from then on."""
     return [n for n, x in enumerate(step.inputs) if x.dtype == BOOL and _is_still(step, x)]
+
+
+def true_inputs(test: Graph) -> list[int]:
+    """The places in a loop's state that are true whenever it passes its test."""
+    terms = ancestors(test.outputs, inputs=lambda x: x.inputs if x.op == "LogicalAnd" else ())
+    return [n for n, x in enumerate(test.inputs) if x in terms]
 
 
 def _is_still(step: Graph, flag: Node) -> bool:

@@ -19,7 +19,7 @@ from workbench.core.results import RESULT
 from workbench.core.state import Setting
 from workbench.core.tensor import Literal, Tensor
 from workbench.core.tracing import run
-from workbench.export.early_exit import running_flags
+from workbench.export.early_exit import running_flags, true_inputs
 from workbench.ops.elementwise.casting import astype
 from workbench.ops.elementwise.logic import logical_and, where
 from workbench.ops.elementwise.piecewise import maximum, minimum
@@ -38,7 +38,7 @@ _FOLDS: dict[str, Callable[[Any, Any], Any]] = {
 
 def unrolled(graph: Graph, inputs: Sequence[Tensor]) -> Tensor:
     """Run a graph from numbers to one number, with elementwise ops on numbers alone."""
-    graph = _short_loops_opened(graph)
+    graph = _loops_opened(graph, limits.EXPORTED_LOOP_OPS)
     _refuse_loops(graph)
     return unrolled_arrays(graph, [_array([x], ()) for x in inputs])[0].item()
 
@@ -51,7 +51,7 @@ def graph_of_numbers(graph: Graph, floats: int) -> Graph:
     """
 
     def run_on_numbers(*inputs: Tensor) -> list[Tensor]:
-        results = unrolled_arrays(_short_loops_opened(graph), [_array([x], ()) for x in inputs])
+        results = unrolled_arrays(_for_export(graph), [_array([x], ()) for x in inputs])
         return [astype(y, FLOAT32) if n < floats else y for n, y in enumerate(_flat(results))]
 
     return make_graph(run_on_numbers, input_specs(graph), "glsl", "export_glsl")
@@ -88,8 +88,20 @@ def unrolled_arrays(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
     return [values[y] for y in graph.outputs]
 
 
-def _short_loops_opened(graph: Graph) -> Graph:
-    return opened(graph, None, limits.EXPORTED_LOOP_OPS).graph if has_held_graphs(graph) else graph
+def _loops_opened(graph: Graph, most_ops: int) -> Graph:
+    return opened(graph, None, most_ops).graph if has_held_graphs(graph) else graph
+
+
+def _for_export(graph: Graph) -> Graph:
+    """With its short loops written out. Those of GLSL were, when it was read: the rest are long."""
+    scans = (node for node in graph.all_nodes() if node.op == "Scan")
+    return _loops_opened(graph, 0 if all(map(_is_glsl_loop, scans)) else limits.EXPORTED_LOOP_OPS)
+
+
+def _is_glsl_loop(scan: Node) -> bool:
+    """Not its gradient's, which stacks the steps."""
+    stacks = len(scan.attrs["body"].outputs) > scan.attrs["num_carry"]
+    return isinstance(scan.origin.source, origin.GlslSpan) and not stacks
 
 
 def _loop(node: Node, operands: list[Array]) -> list[Array]:
@@ -109,12 +121,12 @@ def _loop(node: Node, operands: list[Array]) -> list[Array]:
     def test(*carry: Tensor) -> Tensor:
         if is_scan:
             return reduce(logical_and, [*(carry[n] for n in flags), carry[-1] < attrs["length"]])
-        truth = unrolled_arrays(_short_loops_opened(attrs["cond"]), [*consts, *arrays(carry)])
+        truth = unrolled_arrays(_for_export(attrs["cond"]), [*consts, *arrays(carry)])
         return _flat(truth)[0]
 
     def step(*carry: Tensor) -> list[Tensor]:
         rows = [_row(x[::-1] if attrs["reverse"] else x, carry[-1]) for x in xs]
-        results = unrolled_arrays(_short_loops_opened(body), [*consts, *arrays(carry), *rows])
+        results = unrolled_arrays(_for_export(body), [*consts, *arrays(carry), *rows])
         return [*_flat(results), *([carry[-1] + 1] if is_scan else [])]
 
     state = [*_flat(init), *counter]
@@ -132,7 +144,15 @@ def _on_state(f: Callable[..., Any], state: Sequence[Tensor]) -> Graph:
 def while_of_numbers(
     test: Callable[..., Tensor], step: Callable[..., list[Tensor]], init: Sequence[Tensor]
 ) -> list[Tensor]:
-    return apply_while(_on_state(test, init), _on_state(step, init), init)
+    cond = _on_state(test, init)
+    held = true_inputs(cond)
+
+    def step_taken(*state: Tensor) -> list[Tensor]:
+        """A flag that lets the loop go on has nothing to mask."""
+        true = literal(True, BOOL, cond.device)
+        return step(*(true if n in held else x for n, x in enumerate(state)))
+
+    return apply_while(cond, _on_state(step_taken, init), init)
 
 
 def _row(rows: Array, index: Tensor) -> Array:
@@ -205,6 +225,10 @@ def _elements(
         return [literal(x, node.dtype, device) for x in fixed[node].ravel().tolist()]
     if node.op == CONSTANT:
         return [node.attrs["value"]]
+    if node.op == "Select" and not node.shape and isinstance(test := operands[0].item(), Literal):
+        chosen = operands[1 if test.value else 2].item()
+        if chosen.dtype == node.dtype:
+            return [chosen]
     if op.elementwise:
         rows = zip(*(np.broadcast_to(x, node.shape).flat for x in operands), strict=True)
         return [run(op, row, node.attrs, (), node.dtype, device) for row in rows]
