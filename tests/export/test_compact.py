@@ -126,3 +126,18 @@ def test_random_vector_code_keeps_its_values_and_gradients(running_lab, seed):
     value, gradient = wb.vmap(wb.value_and_grad(f))(POINTS.astype(np.float64))
     want = np.column_stack([value, gradient])
     np.testing.assert_allclose(got, want, rtol=0, atol=1e-4 * np.abs(want).max())
+
+
+@pytest.mark.parametrize(
+    "length",
+    [np.linalg.norm, lambda p: wb.linalg.norm(p, 2, -1), lambda p: wb.linalg.norm(x=p, axis=0)],
+)
+def test_numpys_norm_is_a_length_too(length):
+    text = compact(lambda p: length(p), p=3)
+    assert "return length(p);" in text and "return normalize(p);" in text
+
+
+def test_a_norm_of_another_order_is_no_length():
+    assert "length" not in compact(lambda p: np.linalg.norm(p, 1), p=3)
+    with pytest.raises(ValueError, match="cannot be exported"):
+        compact(lambda p: np.linalg.norm(wb.stack([p, p * p]), 2), p=3)

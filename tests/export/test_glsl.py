@@ -145,6 +145,15 @@ def test_vectors_and_matrices_keep_their_types(validate):
     validate(whole_shader("shadertoy", text))
 
 
+def test_unpacking_a_float_says_how_to_make_it_a_vector():
+    def plane(p):
+        x, y, z = p
+        return x + y + z
+
+    with pytest.raises(TypeError, match="If p is a vector, pass its length"):
+        wb.export_glsl(plane)
+
+
 def test_several_results_are_a_vector_with_a_column_for_each_variable():
     path, sheet = (signatures(wb.export_glsl(f))[:2] for f in SEVERAL_RESULTS)
     assert path == ["vec3 f(float t)", "vec3 f_grad(float t)"]

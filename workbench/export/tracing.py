@@ -107,8 +107,9 @@ def _traced(
         return make_graph(call, _specs(arguments), "glsl", "export_glsl"), Signature(
             tuple(arguments)
         )
-    except (IndexError, ShapeError) as error:
-        if not shapes and variables and not isinstance(f, Formula):
+    except (IndexError, ShapeError, TypeError) as error:
+        is_of_shape = not isinstance(error, TypeError) or "scalar tensor" in str(error)
+        if is_of_shape and not shapes and variables and not isinstance(f, Formula):
             error.add_note(f"Each argument was taken to be a float. {_advice(variables[0])}")
         raise
 

@@ -20,6 +20,7 @@ from workbench.core.interpreter import (
     rebuild,
     replay,
 )
+from workbench.core.shapes import many_axes
 from workbench.core.state import Setting
 from workbench.core.tensor import Literal, Tensor
 from workbench.ops.elementwise.arithmetic import sqrt, square
@@ -62,10 +63,15 @@ def _in_place_of(node: Node, form: Replacement, value: Values) -> Tensor:
 
 def _form(node: Node) -> Replacement | None:
     call, inputs = node.origin.composite, node.inputs
-    if call is not None and call.name == "VectorNorm" and call.output is node:
-        x, options = call.inputs[0], dict(call.options)
-        if isinstance(x, Node) and x.dtype == node.dtype and options.pop("ord", 2) == 2:
-            return partial(_norm, x, options)
+    if call is not None and call.name in ("VectorNorm", "Norm") and call.output is node:
+        by_position = zip(("x", "ord", "axis", "keepdims"), call.inputs, strict=False)
+        options: dict[str, Any] = dict(by_position, **call.options)
+        x, order = options.pop("x"), options.pop("ord", None)
+        if isinstance(x, Node) and x.dtype == node.dtype:
+            # Over two axes, NumPy's norm of order 2 is the largest singular value.
+            has_one_axis = len(many_axes(call.name, options.get("axis"), x.shape)) == 1
+            if order is None or (order == 2 and (has_one_axis or call.name == "VectorNorm")):
+                return partial(_norm, x, options)
     if has_users_kernel(node.op):
         return None
     if node.op == "Hypot":
