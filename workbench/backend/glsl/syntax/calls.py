@@ -22,6 +22,11 @@ _HLSL_NAMES = {
     "rsqrt": "inversesqrt",
     **{f"float{size}": f"vec{size}" for size in (2, 3, 4)},
 }
+_ADVICE = {
+    **{theirs: f"GLSL calls it {ours}." for theirs, ours in _HLSL_NAMES.items()},
+    "saturate": "Write clamp(x, 0.0, 1.0).",
+    "iGlobalTime": "Shadertoy now calls it iTime.",
+}
 _LISTED_OVERLOADS = 4
 
 
@@ -128,8 +133,8 @@ def unknown_name(scope: LexicalScope, name: GlslToken, what: str) -> FormulaErro
         return fault(f"{value} is a function, not a {what}.", name.span)
     if scope.file.declares(value):
         return fault(f"{value} is used before it is declared.", name.span, "Move it further up.")
-    if value in _HLSL_NAMES:
-        return fault(cause, name.span, f"GLSL calls it {_HLSL_NAMES[value]}.")
+    if value in _ADVICE:
+        return fault(cause, name.span, _ADVICE[value])
     known = {*scope.local_names(), *NAMED_TYPES}
     known.update(BUILTIN_FUNCTIONS if what == "function" else builtins.SHADERTOY_UNIFORMS)
     return fault(cause, name.span, scope.file.near_name(value, known))

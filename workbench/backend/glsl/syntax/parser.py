@@ -10,6 +10,7 @@ from workbench.backend.glsl.syntax.tokens import GlslToken, cover
 from workbench.backend.glsl.syntax.tree import TextSpan
 from workbench.core.formula_error import FormulaError, brief
 
+_DASHES = ("\N{MINUS SIGN}", "\N{EN DASH}", "\N{EM DASH}")  # as a web page sets a minus
 # A lark.Tree: `data` names its rule, and `children` holds trees and all its tokens.
 Parsed = Any
 
@@ -65,7 +66,8 @@ def _syntax_error(read: Sequence[GlslToken], token: GlslToken, expected: set[str
     value, before = brief(token.value), brief(previous.value)
     if token.kind == "INVALID":
         shown = value if value.isprintable() and value else ascii(token.value)
-        return fault(f"{shown} has no meaning in GLSL.", token.span)
+        advice = "Type - in its place." if token.value in _DASHES else ""
+        return fault(f"{shown} has no meaning in GLSL.", token.span, advice)
     ends_statement = token.span.line > previous.span.line or token.value in ("}", "")
     if ";" in expected and ends_statement and not in_brackets:
         return fault(f"A ; is missing after {before}.", previous.span)
