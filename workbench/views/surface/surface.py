@@ -74,8 +74,8 @@ class Surface:
         return framed(partial(self._value, parameters))
 
     def hits(self, settings: SurfaceSettings, screen: Array) -> march.Hits:
-        fields = (partial(each, settings.parameters) for each in (self._value, self._gradient))
-        return march.march(next(fields), next(fields), settings.camera, screen)
+        value, gradient = (partial(f, settings.parameters) for f in (self._value, self._gradient))
+        return march.march(value, gradient, settings.camera, screen)
 
     def picture(self, settings: SurfaceSettings, width: int, height: int) -> SurfacePicture:
         screen = pixel_centres(width, height)

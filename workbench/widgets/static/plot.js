@@ -1,6 +1,7 @@
 import { act, button, h, mount, steering, update } from "./shared.js";
 import { inks, paint, projection } from "./canvas.js";
 import { followDrags } from "./drags.js";
+import { oncePerFrame } from "./frames.js";
 import { attachGestures } from "./gestures.js";
 import { differencePanel } from "./plot-difference.js";
 import { legendList, markLayer, noteLayer } from "./plot-marks.js";
@@ -13,6 +14,7 @@ const KEYS =
 
 function render({ model, el }) {
   const view = mount(model, el, "wb-plot");
+  const redraw = oncePerFrame(draw, view.cleanups);
   const canvas = h("canvas", { tabindex: 0, role: "img", "aria-label": "Plot", "aria-description": KEYS });
   const wheel = steering(model, view, redraw);
   const previews = previewer(() => ({ frame: model.get("frame"), preview: model.get("preview") }), redraw);
@@ -72,19 +74,6 @@ function render({ model, el }) {
     legend.show(frame);
     notes.show(frame, to);
     difference.show(frame, ink);
-  }
-
-  // Drawing at once uses the wait for the screen's next refresh. Later calls wait for that refresh.
-  let [isDrawn, isStale] = [false, false];
-  function redraw() {
-    isStale = isDrawn;
-    if (isDrawn) return;
-    isDrawn = true;
-    requestAnimationFrame(() => {
-      isDrawn = false;
-      if (isStale) redraw();
-    });
-    draw();
   }
 
   const resized = new ResizeObserver(() => {

@@ -61,10 +61,10 @@ export function placed(camera, { distance, focal_length, reach }) {
       const ray = [...place, -focal_length];
       return moved(eye, ray.map((part) => (part * depth) / Math.hypot(...ray)), axes);
     },
-    /** Where a point is seen, and how far away; null behind the eye. @param {number[]} point */
+    /** Where a point is seen; null behind the eye. @param {number[]} point */
     seen(point) {
       const [right, up, back] = axes.map((axis) => dot(axis, point) - dot(axis, eye));
-      return back < 0 ? { place: [right, up].map((part) => (part * focal_length) / -back), depth: Math.hypot(right, up, back) } : null;
+      return back < 0 ? [right, up].map((part) => (part * focal_length) / -back) : null;
     },
     /** The target after the picture is slid by this much. @param {number[]} by */
     slid: (by) => moved(camera.target, [...by.map((part) => (-part * distance * camera.radius) / focal_length), 0], axes),

@@ -88,7 +88,7 @@ export function surfaceStage(root, controls, cleanups) {
       const seen = view.seen(settings.probe);
       const unit = Math.min(canvas.clientWidth, canvas.clientHeight) / 2;
       probe.hidden = !seen;
-      if (seen) probe.style.translate = `${seen.place[0] * unit}px ${-seen.place[1] * unit}px`;
+      if (seen) probe.style.translate = `${seen[0] * unit}px ${-seen[1] * unit}px`;
       update(colouring, { value: settings.colour_by, disabled: !controls.canMove() });
       update(cut, { checked: camera.cut, disabled: !controls.canMove() });
       update(zooms, { hidden: !controls.canMove() });

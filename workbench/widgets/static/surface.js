@@ -2,6 +2,7 @@
 // The surface on which a function of three variables is zero. The page draws it if it can, and
 // otherwise asks the kernel for pictures.
 import { followDrags } from "./drags.js";
+import { oncePerFrame } from "./frames.js";
 import { act, mount, put, steering, update } from "./shared.js";
 import { placed, rounded } from "./surface-camera.js";
 import { summarised } from "./surface-key.js";
@@ -19,6 +20,7 @@ const MOST_PIXEL_RATIO = 2;
 /** @param {{ model: import("./model.js").Model, el: HTMLElement }} context */
 function render({ model, el }) {
   const view = mount(model, el, "wb-surface");
+  const redraw = oncePerFrame(draw, view.cleanups);
   const wheel = steering(model, view, redraw);
   const renderer = surfaceRenderer(showPixels, redraw);
   const isSaved = Boolean(model.get("is_saved"));
@@ -141,19 +143,6 @@ function render({ model, el }) {
     sendPicture();
   }
 
-  // Drawing at once uses the wait for the screen's next refresh. Later calls wait for that refresh.
-  let [isDrawn, isStale] = [false, false];
-  function redraw() {
-    isStale = isDrawn;
-    if (isDrawn) return;
-    isDrawn = true;
-    requestAnimationFrame(() => {
-      isDrawn = false;
-      if (isStale) redraw();
-    });
-    draw();
-  }
-
   const resized = new ResizeObserver(redraw);
   resized.observe(canvas);
   const stopFollowing = followDrags(model.get("state_id"), (parameters) => {
@@ -161,10 +150,7 @@ function render({ model, el }) {
     if (frame().settings) redraw();
     return canDraw();
   });
-  view.cleanups.push(() => resized.disconnect(), stopFollowing, renderer.stop, () => {
-    clearTimeout(resting);
-    isStale = false;
-  });
+  view.cleanups.push(() => resized.disconnect(), stopFollowing, renderer.stop, () => clearTimeout(resting));
   view.listen("change:probe", () => set({ probe: model.get("probe") })); // from a saved page's slice
   view.watch(["frame", "program", "picture"], redraw);
   return view.dispose;
