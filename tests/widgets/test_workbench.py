@@ -363,3 +363,13 @@ def test_callbacks_from_many_threads(bench, backend):
     x, y = curve(w)
     np.testing.assert_allclose(y, w.parameters["a"] * x)
     assert w.error == ""
+
+
+def test_a_loop_s_length_in_another_branch_is_a_whole_number():
+    def f(x, n=3):
+        for _ in range(n if x < 0 else 0):
+            x = x * 2
+        return x
+
+    w = wb.Workbench(f, probe=-1.0)
+    assert (w.error, w.state.bench_function.is_count("n"), w.function(-1.0)) == ("", True, -8)

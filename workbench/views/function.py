@@ -17,7 +17,7 @@ from workbench.core import limits
 from workbench.core.convert import as_tensor
 from workbench.core.devices import assuming
 from workbench.core.dtypes import FLOAT32, DType, as_dtype, is_float
-from workbench.core.errors import ShapeError, TracerError, located
+from workbench.core.errors import ShapeError, located
 from workbench.core.graph import Graph, Node, ancestors
 from workbench.core.interpreter import InputSpec, make_graph
 from workbench.core.state import state
@@ -38,6 +38,7 @@ Source = str | Callable[..., Any]
 MOST_VARIABLES = 3
 CLOCK = "iTime"  # Shadertoy's parameter, in seconds
 _SECONDS = (0.0, 20.0)
+_OTHER_BRANCHES = (-6.0, -1.0, 0.0, 0.5, 6.0)
 
 
 class EndlessLoopError(limits.LimitError):
@@ -273,16 +274,18 @@ def read_overlay(source: Source) -> BenchFunction:
 def _with_fixed_parameters(f: BenchFunction) -> BenchFunction:
     """Make an input of every parameter that can be one."""
 
-    def traces(fixed: frozenset[str]) -> bool | None:
+    def traces(fixed: frozenset[str], at: float) -> bool | None:
         """Whether Python reads a value; None if it cannot be traced."""
         try:
-            return replace(f, fixed=fixed).trace([1.0] * MOST_VARIABLES, {}).reads_values
-        except (TypeError, ValueError, IndexError, AttributeError, TracerError):
+            return replace(f, fixed=fixed).trace([at] * MOST_VARIABLES, {}).reads_values
+        except Exception:  # it is raised again when the function is traced for a view
             return None
 
     fixed = frozenset(f.defaults)
-    best = traces(fixed) if fixed else None
-    for name in f.defaults if best is not None else ():
-        if traces(fixed - {name}) == best:
+    best = {1.0: traces(fixed, 1.0) if fixed else None}
+    if best[1.0]:  # it has branches, and another may need the parameter as a number
+        best |= {at: traces(fixed, at) for at in _OTHER_BRANCHES}
+    for name in f.defaults if best[1.0] is not None else ():
+        if all(traces(fixed - {name}, at) == reads for at, reads in best.items()):
             fixed -= {name}
     return replace(f, fixed=fixed)
