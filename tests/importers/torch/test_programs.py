@@ -117,3 +117,9 @@ def test_division_of_and_by_the_lowest_integer(f):
 def test_a_python_integer_that_does_not_fit_the_dtype(f):
     x = torch.tensor([0, 200, 255], dtype=torch.uint8)
     assert wb.from_torch(f)(x).tolist() == f(x).tolist()
+
+
+@pytest.mark.parametrize("f", [torch.sign, torch.sgn, lambda x: torch.xlogy(torch.zeros(5), x)])
+def test_where_pytorch_gives_0_for_nan_or_infinity(f):
+    x = torch.tensor([np.nan, np.inf, -np.inf, 0.0, -2.0])
+    np.testing.assert_array_equal(wb.from_torch(f)(x), f(x))

@@ -159,6 +159,7 @@ CALLS = {
         np.zeros(4) < x,
         np.float64(2) ** x,
         *divmod(x, 0.7),
+        *divmod(7, x),
     ),
     "gufuncs": lambda x: (np.vecdot(x, x, axis=0), np.matmul(x, KNOTS)),
     "scipy": lambda x: [

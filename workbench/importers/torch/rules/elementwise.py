@@ -8,7 +8,7 @@ from typing import Any
 from workbench import ops
 from workbench.core.convert import literal
 from workbench.core.dispatch import cast
-from workbench.core.dtypes import FLOAT32, DType, finfo, is_bool, is_half, is_integer
+from workbench.core.dtypes import FLOAT32, DType, finfo, is_bool, is_float, is_half, is_integer
 from workbench.core.tensor import Tensor
 from workbench.importers.torch.rules.table import Result, rule
 from workbench.importers.values import unmasked
@@ -34,7 +34,7 @@ def _as_given(function: Callable[..., Tensor], y: Result, *operands: Operand) ->
 # With the same name here, unless another follows a colon.
 _SAME = """abs acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc exp2 expm1
     floor floor_divide hypot log10 log1p log2 logaddexp maximum minimum nextafter pow reciprocal
-    remainder rsqrt sigmoid sign sgn:sign sin sinh tan tanh trunc"""
+    remainder rsqrt sigmoid sin sinh tan tanh trunc"""
 _PLAIN = """exp log sqrt neg:negative bitwise_and bitwise_or bitwise_xor bitwise_not:bitwise_invert
     bitwise_left_shift bitwise_right_shift __lshift__:left_shift __rshift__:right_shift"""
 _TESTS = """eq:equal ne:not_equal lt:less le:less_equal gt:greater ge:greater_equal isnan isinf
@@ -99,6 +99,13 @@ def _div(y: Result, a: Operand, b: Operand, rounding_mode: str | None = None) ->
     if is_integer(y.dtype):
         return truncated_quotient(a, b)
     return ops.trunc(ops.divide(a, b))
+
+
+@rule("sign sgn", fused=True)
+def _sign(y: Result, x: Tensor) -> Tensor:
+    """PyTorch's sign of a real NaN is 0."""
+    x = as_dtype(x, y.dtype)
+    return ops.where(ops.isnan(x), 0, ops.sign(x)) if is_float(y.dtype) else ops.sign(x)
 
 
 @rule("round")

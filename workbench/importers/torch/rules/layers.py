@@ -233,4 +233,5 @@ def _binary_cross_entropy_with_logits(
 
 @rule("xlogy", fused=True)
 def _xlogy(y: Result, a: Any, b: Any) -> Tensor:
-    return ops.where(ops.equal(a, 0) & ops.less_equal(b, 0), 0, a * ops.log(b))
+    has_no_log = ops.less_equal(b, 0) | ops.isinf(b)
+    return ops.where(ops.equal(a, 0) & has_no_log, 0, a * ops.log(b))
