@@ -54,6 +54,8 @@ def test_1_tour():
     assert [name for name in cured.backends if not cured.agrees(name)] == ["glsl-native"]
 
     n.check_exercise(("range(6)", "range(1)", "slope is still"), ("= 1.0", "= 2.1", "not the peak"))
+    assert "Right" in n.answer("solution", "feedback(peak)", "feedback(1.2027)")  # five digits
+    assert "Not yet" in n.answer("solution", "feedback(peak)", "feedback(1.2026)")
     for played in ("sin(x) cos(y)", "float f(vec3 p) { return length(p); }", "sin("):
         n.w.formula = played
         assert "slope: 0." in n.answer("w.function", "", "")
@@ -128,6 +130,7 @@ def test_4_graph_to_shader():
         (cheaper, "(exp(x) - 1) / (exp(x) + 1)", "but tanh is"),
         (cheaper, "sinh(x) / (exp(x) - sinh(x))", "hides exponentials"),
         (cheaper, "tanh(x)", "Use exp"),
+        (cheaper, cheaper[:-1], "never closed"),
     )
     n.check_cells_run_again()
 
@@ -173,6 +176,7 @@ def test_5_why_backends_disagree():
         (stable, "-1/x - 1/x^3 - 2/x^5", "another function"),
         (stable, "(-x - sqrt(x^2 - 4)) / 2", "another function"),
         (stable, "sqrt(x^2/4 - 1) - x/2", "rounding spoils it"),
+        (stable, stable[:-1], "never closed"),
     )
     n.check_cells_run_again()
 
@@ -245,8 +249,12 @@ def surface(widget):
 def test_8_sdf_normals():
     n = Lesson(8)
     assert surface(n.shown("uniform float melt"))["counts"]["positive_side"] > 500
-    least, greatest = surface(n.shown("colour_by"))["lengths"]
+    coloured = n.shown("colour_by")
+    least, greatest = surface(coloured)["lengths"]
     assert least < 0.85 and greatest == pytest.approx(1, abs=1e-5)
+    coloured.parameters = {"melt": 0.05}
+    assert surface(coloured)["lengths"] == pytest.approx([1, 1], abs=1e-5)
+    assert "uniform float melt;" in n.printed("export_glsl")
 
     plate, diagnosis = n.shown("plate_source ="), n.shown("wb.diagnose")
     assert surface(plate)["counts"]["nan_normal"] > 100
@@ -292,7 +300,7 @@ def test_10_nan_in_a_model():
     assert [layer.name for layer in n.flow.layers if layer.gradient.nans][-1] == "blocks.0"
     found = n.shown("wb.diagnose(model")
     assert (found.module, found.kernel, found.phase) == ("blocks.1.norm", "Sqrt", "backward")
-    assert sum("begins here" in " ".join(box) for box in boxes(n.view)) == 1
+    assert re.findall(r">([^<>]* begins here)</text>", n.view.scene["svg"]) == ["NaN begins here"]
 
     assert torch.isclose(n.mended(n.batch), n.model(n.batch), rtol=1e-3)
     gradients = torch.autograd.grad(n.mended(n.batch), list(n.mended.parameters()))
