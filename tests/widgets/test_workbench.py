@@ -373,3 +373,24 @@ def test_a_loop_s_length_in_another_branch_is_a_whole_number():
 
     w = wb.Workbench(f, probe=-1.0)
     assert (w.error, w.state.bench_function.is_count("n"), w.function(-1.0)) == ("", True, -8)
+
+
+@pytest.mark.parametrize(
+    ("scene", "wanted"),
+    [
+        ("vec2 map(vec3 p) { return vec2(length(p) - 1., 7.); }", "map"),
+        ("float GetDist(vec3 p) { return p.y; }", "GetDist"),
+        ("float map(float x, float lo) { return x - lo; }", "shadow"),
+        ("float map(Unknown p) { return 1.; }", "shadow"),
+    ],
+)
+def test_a_whole_shader_opens_at_its_scene(scene, wanted):
+    text = scene + "float shadow(vec3 p) { return p.z; } void mainImage(out vec4 c, vec2 u) {}"
+    assert wb.from_glsl(text).name == "shadow"
+    w = wb.Workbench(text)
+    assert (w.error, w.state.bench_function.name) == ("", wanted)
+    w.parts["Formula"].act("entry", name="shadow")
+    w.formula = text + "\n"
+    rebuilt = {}
+    exec(w.code(), rebuilt)
+    assert w.state.bench_function.name == rebuilt["w"].state.bench_function.name == "shadow"

@@ -1,9 +1,39 @@
 """Which of the functions of a GLSL text is on the bench."""
 
+import re
+from contextlib import suppress
+
+from workbench.backend.glsl.syntax.tree import GlslFunction, TranslationUnit
 from workbench.backend.glsl.syntax.unit import parse
 from workbench.formulas import Formula, FormulaError
 from workbench.importers.glsl.entry import find_entry, prototype
 from workbench.importers.glsl.function import ShaderFunction, from_glsl
+
+_MAIN = re.compile(r"\bvoid\s+(main|mainImage)\s*\(")
+_SCENES = ("map", "scene", "scenesdf", "sdscene", "sdf", "getdist", "de")
+
+
+def _is_scene(function: GlslFunction) -> bool:
+    """By its name and its point, since `map` is also a common name for rescaling a float."""
+    if function.name.lower() in _SCENES and function.returns in ("float", "vec2", "vec3", "vec4"):
+        with suppress(FormulaError):
+            return [str(x.type) for x in function.parameters[:1]] == ["vec3"]
+    return False
+
+
+def _first_shown(unit: TranslationUnit) -> GlslFunction:
+    """In a whole shader, what follows the scene is marching and lighting."""
+    scenes = [*filter(_is_scene, unit.functions)] if _MAIN.search(unit.text) else []
+    return scenes[-1] if scenes else find_entry(unit, None)
+
+
+def opened(text: str) -> str | Formula:
+    """A whole shader at its scene, and any other text as it is."""
+    if not _MAIN.search(text):
+        return text
+    unit = parse(text)
+    first = _first_shown(unit)
+    return text if first is find_entry(unit, None) else Formula(from_glsl(text, prototype(first)))
 
 
 def entry_name(shader: ShaderFunction) -> str:
@@ -13,8 +43,8 @@ def entry_name(shader: ShaderFunction) -> str:
 
 
 def chosen_entry(shader: ShaderFunction) -> str | None:
-    """None for the function that the text alone gives."""
-    return None if find_entry(shader.unit, None) is shader.entry else entry_name(shader)
+    """None for the function that a bench shows when it is given the text alone."""
+    return None if _first_shown(shader.unit) is shader.entry else entry_name(shader)
 
 
 def entry_names(shader: ShaderFunction) -> list[str]:

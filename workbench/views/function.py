@@ -32,6 +32,7 @@ from workbench.importers.glsl.function import ShaderFunction
 from workbench.importers.ownership import as_its_owner_runs_it
 from workbench.ops.elementwise.casting import astype
 from workbench.transforms.tracing import Call
+from workbench.views.entries import opened
 from workbench.views.plot.ranges import Range, slider_range
 
 Source = str | Callable[..., Any]
@@ -246,6 +247,7 @@ def read(source: Source | BenchFunction) -> BenchFunction:
         named = vocabulary().get(name.lower())
         if named and named.arity == 1 and (named.name == name or name.lower() in reserved_names()):
             source = f"{named.name}(x)"
+        source = opened(source)
     elif isinstance(source, ShaderFunction):
         source = Formula(source)
     function = function_of_numbers(as_function(source))

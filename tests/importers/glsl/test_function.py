@@ -68,21 +68,6 @@ def test_the_entry_point():
         wb.from_glsl(TAB, "near(int)")
 
 
-@pytest.mark.parametrize(
-    ("scene", "wanted"),
-    [
-        ("vec2 map(vec3 p) { return vec2(length(p) - 1., 7.); }", "vec2 map(vec3 p)"),
-        ("float GetDist(vec3 p) { return p.y; }", "float GetDist(vec3 p)"),
-        ("float map(float x, float lo) { return x - lo; }", "float shadow(vec3 p)"),
-        ("float map(Unknown p) { return 1.; }", "float shadow(vec3 p)"),
-    ],
-)
-def test_a_whole_shader_starts_at_its_scene(scene, wanted):
-    text = scene + "float shadow(vec3 p) { return p.z; }"
-    assert str(wb.from_glsl(text)) == "float shadow(vec3 p)"
-    assert str(wb.from_glsl(text + "void mainImage(out vec4 c, vec2 u) {}")) == wanted
-
-
 def test_matrices_structs_arrays_and_out_parameters():
     f = wb.from_glsl("""
         struct Ray { vec2 origin; int steps[2]; };

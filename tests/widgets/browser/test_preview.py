@@ -133,4 +133,4 @@ def test_the_browser_has_a_row_in_the_comparison(lab):
     expect(cells.first).to_contain_text(lab.page.evaluate(RENDERER))
     assert float(cells.nth(1).text_content()) == pytest.approx(2 * math.e, rel=1e-6)
     assert float(cells.nth(4).text_content()) < 16
-    expect(out.get_by_role("img", name="Error of each backend")).to_contain_text("webgl")
+    expect(out.locator(".wb-errors .wb-series")).to_contain_text("webgl")

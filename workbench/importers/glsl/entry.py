@@ -6,9 +6,6 @@ from contextlib import suppress
 from workbench.backend.glsl.syntax.tree import GlslFunction, TranslationUnit
 from workbench.core.formula_error import FormulaError, brief
 
-_MAINS = ("mainImage", "main")
-_SCENES = ("map", "scene", "scenesdf", "sdscene", "sdf", "getdist", "de")
-
 
 def prototype(function: GlslFunction) -> str:
     """How `entry` names one overload, such as "box(vec3, vec3)"."""
@@ -21,19 +18,8 @@ def _has_prototype(function: GlslFunction, wanted: str) -> bool:
     return False
 
 
-def _is_scene(function: GlslFunction) -> bool:
-    """By its name and its point, since `map` is also a common name for rescaling a float."""
-    if function.name.lower() in _SCENES and function.returns in ("float", "vec2", "vec3", "vec4"):
-        with suppress(FormulaError):
-            return [str(x.type) for x in function.parameters[:1]] == ["vec3"]
-    return False
-
-
 def find_entry(unit: TranslationUnit, entry: str | None) -> GlslFunction:
-    """Of those that fit, the last that returns a float, or else the last that returns anything.
-
-    In a whole shader the scene comes first, as what follows it is marching and lighting.
-    """
+    """Of those that fit, the last that returns a float, or else the last that returns anything."""
     functions = list(unit.functions)
     if not functions:
         advice = "Write one such as: float shape(vec3 p) { return length(p) - 1.0; }"
@@ -48,6 +34,4 @@ def find_entry(unit: TranslationUnit, entry: str | None) -> GlslFunction:
             close = [] if named else difflib.get_close_matches(name, names, n=1)
             hint = f"Did you mean {close[0]}?" if close else f"It has {', '.join(names[:12])}."
             raise FormulaError(f"This GLSL has no function {brief(entry)}.", suggestion=hint)
-    elif any(x.name in _MAINS for x in functions):
-        functions = [*filter(_is_scene, functions)] or functions
     return max(reversed(functions), key=lambda x: (x.returns == "float", x.returns != "void"))

@@ -212,10 +212,9 @@ def _typed(name: str, x: Any, kind: ScalarKind, dtype: dtypes.DType, device: str
 def from_glsl(source: str, entry: str | None = None) -> ShaderFunction:
     """One function of a GLSL text as a function of our tensors, for every transform and backend.
 
-    `entry` is its name, or one overload such as "box(vec3, vec3)". By default it is a whole
-    shader's scene, such as `map`, or else the last that returns a float. A vec3 is a last axis of
-    3, any axes before that are a batch, and uniforms go by keyword. Text that cannot be read
-    raises `FormulaError`, or `LimitError`.
+    `entry` is its name, or one overload such as "box(vec3, vec3)". By default it is the last that
+    returns a float. A vec3 is a last axis of 3, any axes before that are a batch, and uniforms go
+    by keyword. Text that cannot be read raises `FormulaError`, or `LimitError`.
 
     >>> ball = wb.from_glsl("uniform float r = 1.0; float ball(vec3 p) { return length(p) - r; }")
     >>> ball([[3, 4, 0], [0, 0, 0]], r=2.0)
