@@ -59,6 +59,12 @@ def test_the_advice_for_normalize_can_be_pasted(vector):
         ("return pow(p.x, p.y);", [0, 0.5], 2, "the derivative of pow is infinite"),
         ("return atan(p.y, p.x);", [0, 0], 2, "Use atan(p[1], p[0] == 0.0 && p[1] == 0.0 ? 1.0"),
         ("return log(1. + exp(p.x));", [100, 0], 2, "softplus"),
+        (
+            "vec2 q = p - 1.;\nreturn sqrt(dot(q, q));",
+            [1, 1],
+            3,
+            "Use length(vec2(u, v)) in place of sqrt(u * u + v * v). Here u and v are components",
+        ),
         ("float z = 0.;\nreturn p.x + z / z;", [1, 1], 3, "0 / 0 has no value"),
         (
             "while (p.x > -5.) {\np.x--;\np.y += sqrt(p.x); }\nreturn p.y;",

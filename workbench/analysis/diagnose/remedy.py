@@ -1,7 +1,7 @@
 """Choosing among an equal form, a wider dtype and a guard, and saying what was found."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -212,9 +212,17 @@ def _instruction(edit: Edit, node: Node, start: str) -> str:
         names = {x: name for name, x in text.names.items()}
         if written := python.expression(edit.before, last_step, names, _LONGEST_OPERAND):
             text, tail = text._replace(old=written), f", inside {call.title}"
-    meanings = [f"{name} is {_described(edit.before, x, node)}" for name, x in text.names.items()]
+    meanings = _meanings({n: _described(edit.before, x, node) for n, x in text.names.items()}, node)
     legend = listed([*meanings, *text.definitions])
     return f"{start} {text.new} in place of {text.old}{tail}." + (legend and f" Here {legend}.")
+
+
+def _meanings(described: Mapping[str, str], user: Node) -> list[str]:
+    """In GLSL, the operands that come from the same text are the components of one vector."""
+    first, *others = described.values() or [""]
+    if is_from_glsl(user) and set(others) == {first} and first.startswith("from "):
+        return [f"{listed(list(described))} are components {first}"]
+    return [f"{name} is {words}" for name, words in described.items()]
 
 
 def _described(graph: Graph, operand: Node, user: Node) -> str:

@@ -18,7 +18,7 @@ _IN_GLSL = """
 Add Sub Multiply RealDiv Neg Square Reciprocal Sqrt Rsqrt Pow Powr Exp Exp2 Log Log2 Abs Sign Floor
 Ceil Trunc Round Sin Cos Tan Asin Acos Atan Atan2 Sinh Cosh Tanh Asinh Acosh Atanh Maximum Minimum
 ClipByValue Select Less LessEqual Greater GreaterEqual Equal NotEqual LogicalAnd LogicalOr
-LogicalNot BitwiseAnd BitwiseOr BitwiseNot
+LogicalNot BitwiseAnd BitwiseOr BitwiseNot Hypot
 """
 _SAME_OPS = frozenset(_IN_GLSL.split())
 _MOST_OPS = 40
@@ -62,7 +62,14 @@ def glsl_expression(graph: Graph, node: Node, names: Mapping[Node, str]) -> str 
         scalar, known = TYPE_NAMES[part.dtype], [x for x in operands if x is not None]
         if part.is_leaf:
             return terms.number(part.literal, scalar)
-        return builtins.term(part, scalar, known) if len(known) == len(operands) else None
+        if len(known) < len(operands):
+            return None
+        # An export makes a length of both of these, but only one has a gradient at 0.
+        if part.op == "Sqrt":
+            return terms.make("sqrt", *known)
+        if part.op == "Hypot":
+            return terms.make("length", terms.make("vec2", *known, size=2), size=1)
+        return builtins.term(part, scalar, known)
 
     named: dict[Node, GlslTerm | None] = {
         x: terms.name(text, TYPE_NAMES[x.dtype]) for x, text in given.items()
