@@ -126,6 +126,7 @@ def test_4_graph_to_shader():
     shader.reset()
 
     cheaper = "(exp(2x) - 1) / (exp(2x) + 1)"
+    assert cheaper not in n.printed("solution")  # its output shows while it is folded
     n.check_exercise(
         (cheaper, "(exp(x) - 1) / (exp(x) + 1)", "but tanh is"),
         (cheaper, "sinh(x) / (exp(x) - sinh(x))", "hides exponentials"),
