@@ -161,7 +161,7 @@ class SmallRunner(Runner):
     """For work so small that starting it is most of its cost, on a driver in this process.
 
     Its compute shaders run on the vertex stage, and so on the calling thread. Given only host
-    data, it reuses its own buffers, and reads the results back before it leaves the context.
+    arrays, it reuses its own buffers, and reads the results back before it leaves the context.
     """
 
     as_vertices = True
@@ -185,6 +185,8 @@ class SmallRunner(Runner):
         ]
 
     def run(self, inputs: Sequence[Any]) -> list[Any]:
+        if not self._stored_inputs:  # what is made from nothing, such as zeros, stays on the device
+            return super().run(inputs)
         slots = self._buffers.copy()
         for slot, data in enumerate(inputs):
             if type(data) is not np.ndarray:
