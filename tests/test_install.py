@@ -80,7 +80,7 @@ def test_the_oldest_dependencies_that_we_allow_run_the_examples_and_the_widgets(
     python = tmp_path / PYTHON
     install = ["pip", "install", "--python", python]
     uv(*install, "--resolution", "lowest-direct", "-r", ROOT / "pyproject.toml", cwd=tmp_path)
-    uv(*install, "pytest", cwd=tmp_path)
+    uv(*install, "pytest", "sympy", cwd=tmp_path)
     oldest = "import numpy; print(numpy.__version__)"
     assert run(python, "-c", oldest, cwd=tmp_path).startswith("2.1.")
     chosen = ["workbench", "tests/test_docs.py", "tests/widgets", "tests/views"]

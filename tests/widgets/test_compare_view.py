@@ -30,7 +30,7 @@ def test_a_cancellation_is_blamed_in_every_view_and_cured_by_one_click():
     state = State("(1 - cos(x)) / x^2", x_range=(1e-4, 1e-2))
     graph, shader, view = GraphView(state), ShaderView(state), CompareView(state)
     assert state.text[slice(*state.spans[state.blamed])] == "1 - cos(x)"
-    assert ops(view, "is_blamed") == ["Sub"]
+    assert ops(view, "is_blamed") == ["Sub (a - b)"]
     assert "⚠ Sub" in graph.scene["svg"]
     assert "1.0 - t0" in shader.source.splitlines()[shader.marks["blamed"][0]]
     view.act("apply", formula=view.report["rewrites"][0]["formula"])

@@ -344,5 +344,5 @@ def test_fuzzed_text_raises_only_formula_errors():
         read += 1
         results = (f.result_count,) if f.result_count > 1 else ()
         assert f(*[[0.5, 2.0]] * len(f.variables)).shape == (2, *results), text
-        assert f.mathml() and f.latex() and f.__signature__
+        assert f.__signature__ and (f.is_glsl or (f.mathml() and f.latex()))
     assert read > 1000

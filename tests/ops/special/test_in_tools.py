@@ -75,7 +75,7 @@ def test_diagnose_offers_them(f, x, code, value):
 @pytest.mark.parametrize(
     ("text", "x", "cause"),
     [
-        ("lgamma(x)", -2.0, "a pole of lgamma"),
+        ("lgamma(x)", -2.0, "a pole of gammaln"),
         ("tgamma(x)", 50.0, "overflows float32"),
         ("ndtri(x)", 1.5, "only numbers from 0 to 1"),
     ],
