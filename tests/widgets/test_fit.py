@@ -63,13 +63,14 @@ def test_parameters_and_errors_are_those_of_curve_fit(formula, model, ends, trut
     np.testing.assert_allclose(errors, np.sqrt(np.diag(covariance)), rtol=1e-5)
     np.testing.assert_allclose(result.residuals, y - model(x, *values)[0], atol=1e-6 * np.ptp(y))
     assert all(lo < w.parameters[name] < hi for name, (lo, hi) in w.ranges.items())
-    assert "pattern" not in repr(result)
+    assert all(note.startswith("The sliders' values") for note in result.notes)
 
 
 def test_one_undo_takes_a_fit_back_and_its_report_goes_with_it():
     w = wb.Workbench(PEAK, data=noisy(*CASES[3][1:]))
     before = w.parameters, w.ranges
     w.fit()
+    assert w.ranges["a"] == (0, 20_000)
     assert "standard error" in w.parts["Fit"].shown["report"]
     w.state.undo()
     assert (w.parameters, w.ranges) == before
@@ -102,6 +103,41 @@ def test_a_point_with_no_finite_jacobian_does_not_stop_it():
     result = wb.Workbench("sqrt(a x)", data=(x, np.sqrt(3 * x))).fit()
     assert result.parameters == pytest.approx({"a": 3})
     assert "At 1 point the Jacobian is not finite" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "wanted", "count"),
+    [
+        ("a sin(w x + p) + c", "w", 2 * np.pi / 365, 200),
+        ("a cos(2 pi x / T + p) + c", "T", 61, 1000),
+    ],
+)
+def test_a_wave_is_found_and_not_its_alias(formula, name, wanted, count):
+    w = wanted if name == "w" else 2 * np.pi / wanted
+    x, y = noisy(lambda x: [10 * np.sin(w * x + 1) + 12], (0, 1000), {}, count)
+    result = wb.Workbench(formula, data=(x, y)).fit()
+    assert abs(result.parameters[name]) == pytest.approx(wanted, rel=0.01)
+    assert "alias" not in repr(result)
+
+
+def test_an_alias_that_the_sliders_lead_to_is_doubted():
+    x, alias = np.arange(30.0), 0.5 + 2 * np.pi
+    result = wb.Workbench("sin(w x)", data=(x, np.sin(x / 2)), parameters={"w": 6.8}).fit()
+    assert result.parameters == pytest.approx({"w": alias})
+    assert "alias" in repr(result)
+
+
+def test_a_fit_says_how_its_formula_was_read():
+    x = np.linspace(0, 10, 20)
+    assert "tau is the constant" in repr(wb.Workbench("a exp(-t/tau)", data=(x, 2**-x)).fit())
+
+
+def test_a_fit_that_float32_cannot_draw_says_so():
+    seconds = np.linspace(0, 3600, 20)
+    w = wb.Workbench("m x + c", data=(1.7e9 + seconds, 20 + seconds / 1000))
+    assert "rounds to float32" in repr(w.fit())
+    w.dtype = "float64"
+    assert "rounds to" not in repr(w.fit())
 
 
 def test_a_curve_of_the_wrong_shape_is_doubted():

@@ -12,13 +12,18 @@ from workbench.analysis.report import Block, Column, Headline, Note, Table, as_t
 from workbench.core import limits
 from workbench.core.devices import Array
 from workbench.core.dtypes import FLOAT64
+from workbench.formulas import Formula
 from workbench.views.function import BenchFunction
 from workbench.views.plot.sampling import Sampler
 from workbench.views.reports import markup
 
 _TOLERANCE = 1e-13
 _EVALUATIONS = 1_000
+_GUESSES = 240
 _OTHER_STARTS = 24
+_WAVE_STARTS = 8
+_SPECTRUM_POINTS = 2**14
+_PADDING = 8  # the spectrum has this many frequencies for each whole number of cycles
 _SEARCH_EVALUATIONS = 30  # from each other start
 _SEARCH_POINTS = 256
 _CLEARLY_BETTER = 0.8  # of the sum of squares that the sliders led to
@@ -92,6 +97,18 @@ class _Residuals:
             jacobian[:, n] = np.where(missing[:, n], slope, jacobian[:, n])
         return jacobian
 
+    def swings(self, values: Array) -> bool:
+        """Whether the curve strays between the points by about as much as it varies at them."""
+        x, first = np.unique(self.x, return_index=True)
+        at_points = self._rows(values)[0, first]
+        if len(x) < 2:
+            return False
+        between = x[:-1] + np.diff(x) * np.random.default_rng(0).random(len(x) - 1)
+        strays = self.sampler({}, between, *values)[0] - np.interp(between, x, at_points)
+        spread = np.mean(np.abs(at_points - at_points.mean()))
+        # A pole or a narrow peak strays in a few gaps only.
+        return bool(np.ptp(at_points) and np.mean(np.abs(strays) > 0.5 * spread) > 0.35)
+
     def minimize(self, start: Array, evaluations: int) -> Any:
         """SciPy's result, or None if the sum of squares is not finite at the start."""
         from scipy.optimize import least_squares  # it takes a third of a second to import
@@ -125,32 +142,65 @@ def _sampler(f: BenchFunction, given: Mapping[str, float], free: list[str], batc
     return Sampler(model, "cpu", 1, batch)
 
 
-def _other_starts(start: Array, x: Array, y: Array) -> Iterator[Array]:
+def _other_starts(residuals: _Residuals, start: Array) -> list[Array]:
     """The best few of many guesses, each made of the data's own heights, places and rates."""
+    x, y = residuals.x, residuals.y
     width, rng = np.ptp(x) or 1.0, np.random.default_rng(0)
     heights = [y.min(), y.max(), np.ptp(y), y.mean()]
     places = [x[y.argmax()], x[y.argmin()], np.median(x), width / 3, width / 20]
     rates = [rate / width for rate in (1, -1, 3, 10, 30)]
-    guesses = np.array([*heights, *places, *rates])
-    while True:
-        yield np.where(rng.random(len(start)) < 0.2, start, rng.choice(guesses, len(start)))
+    pool = np.array([*heights, *places, *rates])
+    guesses = [
+        np.where(rng.random(len(start)) < 0.2, start, rng.choice(pool, len(start)))
+        for _ in range(_GUESSES)
+    ]
+    misfits = [np.sum(residuals(guess) ** 2) for guess in guesses]
+    return [guesses[n] for n in np.argsort(misfits)[:_OTHER_STARTS]]
+
+
+def _frequency(x: Array, y: Array) -> float:
+    """That of the strongest wave in data that is sorted by x, or 0 if none repeats."""
+    if len(x) < 4 or x[0] == x[-1]:
+        return 0.0
+    steps = np.linspace(-1, 1, min(len(x), _SPECTRUM_POINTS))
+    even = np.interp(np.linspace(x[0], x[-1], len(steps)), x, y)
+    level = even - even.mean() - steps * (steps @ even) / (steps @ steps)
+    cycles = np.abs(np.fft.rfft(level, _PADDING * (len(steps) - 1))).argmax() / _PADDING
+    return float(cycles / (x[-1] - x[0])) if cycles >= 1.5 else 0.0
+
+
+def _wave_starts(residuals: _Residuals, count: int, frequency: float) -> list[Array]:
+    """The best few guesses in which one parameter is this frequency, in some form."""
+    y, width, rng = residuals.y, np.ptp(residuals.x), np.random.default_rng(0)
+    pool = [np.sqrt(2) * y.std(), y.mean(), 1 / width, width, 1.0, 2.5]
+    guesses = rng.choice(pool, (_GUESSES, count))
+    for guess in guesses:
+        guess[rng.integers(count)] = rng.choice([2 * np.pi * frequency, frequency, 1 / frequency])
+    # The shape decides, since the search soon mends a wrong height or offset.
+    likeness = np.array([abs(np.corrcoef(residuals(guess) + y, y)[0, 1]) for guess in guesses])
+    return list(guesses[np.argsort(-likeness)[:_WAVE_STARTS]])
 
 
 def _best_other_start(residuals: _Residuals, start: Array) -> Array | None:
     order = np.argsort(residuals.x)
-    some = order[:: -(-len(order) // _SEARCH_POINTS)]
+    # Evenly spaced points would let a wave of another frequency pass for the data's.
+    stride = -(-len(order) // _SEARCH_POINTS)
+    firsts = np.arange(0, len(order) - stride + 1, stride)
+    some = order[firsts + np.random.default_rng(0).integers(stride, size=len(firsts))]
     few = _Residuals(residuals.sampler, residuals.x[some], residuals.y[some])
-    guesses = _other_starts(start, few.x, few.y)
-    tried = [next(guesses) for _ in range(10 * _OTHER_STARTS)]
-    misfits = [np.sum(few(guess) ** 2) for guess in tried]
-    promising = (tried[n] for n in np.argsort(misfits)[:_OTHER_STARTS])
-    found = [each for guess in promising if (each := few.minimize(guess, _SEARCH_EVALUATIONS))]
+    guesses = _other_starts(few, start)
+    if frequency := _frequency(residuals.x[order], residuals.y[order]):
+        guesses += _wave_starts(few, len(start), frequency)
+    found = [each for guess in guesses if (each := few.minimize(guess, _SEARCH_EVALUATIONS))]
     if not found:
         return None
-    # Of equal fits, such as a width and its negative, take the one most like the sliders.
+
+    def oddness(values: Array) -> tuple[bool, int, float]:
+        return few.swings(values), int(np.sum(values * start < 0)), np.sum(abs(values - start))
+
+    # Of equal fits, take no alias, and of a width and its negative, the one like the sliders.
     least = min(each.cost for each in found)
-    equal = [each.x for each in found if each.cost <= 1.001 * least + _TOLERANCE]
-    return min(equal, key=lambda values: (np.sum(values * start < 0), np.sum(abs(values - start))))
+    return min((each.x for each in found if each.cost <= 1.001 * least + _TOLERANCE), key=oddness)
 
 
 def _standard_errors(jacobian: Array, residuals: Array) -> Array:
@@ -184,12 +234,16 @@ def fit(f: BenchFunction, parameters: Mapping[str, float], x: Array, y: Array) -
         misfit = -residuals(found.x)
         errors = _standard_errors(residuals.jacobian(found.x), misfit)
         notes += _doubts(residuals, found.x, errors, free)
+        fitted = dict(zip(free, found.x.tolist(), strict=True))
+        notes += _rounding(f, {**parameters, **fitted}, x, y, misfit)
     if held := sorted(f.fixed):
         notes.append(f"Python needs {listed(held)} as a plain number, so it was not fitted.")
+    if isinstance(f.function, Formula):
+        notes += f.function.notes
     return FitResult(
         True,
         f"Fitted in float64 on cpu. The RMS residual is {np.sqrt(np.mean(misfit**2)):.4g}.",
-        dict(zip(free, found.x.tolist(), strict=True)),
+        fitted,
         dict(zip(free, errors.tolist(), strict=True)),
         misfit,
         tuple(notes),
@@ -218,6 +272,15 @@ def _failure(
     return ""
 
 
+def _rounding(
+    f: BenchFunction, parameters: Mapping[str, float], x: Array, y: Array, misfit: Array
+) -> Iterator[str]:
+    """A note if the bench's dtype visibly spoils the curve, as it does where x is a Unix time."""
+    drawn = Sampler(f, "cpu", 0)(parameters, x)[0]
+    if not np.all(np.abs(drawn - (y - misfit)) <= 0.005 * (np.ptp(y) or np.inf)):
+        yield f"The plot rounds to {f.dtype}, so it is off. Choose float64 in the backend menu."
+
+
 def _doubts(residuals: _Residuals, values: Array, errors: Array, free: list[str]) -> Iterator[str]:
     names, misfit = np.array(free), residuals(values)
     idle = ~residuals.jacobian(values).any(axis=0)
@@ -229,6 +292,11 @@ def _doubts(residuals: _Residuals, values: Array, errors: Array, free: list[str]
         yield f"The data does not settle {listed(tied)} separately: other values fit as well."
     if count := int(np.sum(~np.isfinite(residuals.analytic_jacobian(values)).all(axis=1))):
         yield f"At {counted(count, 'point')} the Jacobian is not finite, so a difference stood in."
+    if residuals.swings(values):
+        yield (
+            "The curve swings between the points, so a frequency may be an alias of a lower one. "
+            "Set its slider near the one you expect, and fit again."
+        )
     # Noise changes sign from one point to the next. A curve of the wrong shape does not.
     ordered = misfit[np.argsort(residuals.x)]
     correlation = ordered[1:] @ ordered[:-1] / (ordered @ ordered)

@@ -7,7 +7,7 @@ from typing import Any
 import traitlets
 
 from workbench.views.fitting import FitResult, fit
-from workbench.views.plot.ranges import Range, slider_range
+from workbench.views.plot.ranges import Range, round_step, slider_range
 from workbench.views.reports import markup
 from workbench.widgets.assets import script, styles
 from workbench.widgets.base import View
@@ -30,7 +30,11 @@ def _obstacle(state: State) -> str:
 def _ends(value: float, ends: Range) -> Range:
     lo, hi = ends
     suits = lo < value < hi and abs(value) >= _SLIDER_RESOLUTION * (hi - lo)
-    return ends if suits else slider_range(value)
+    if suits:
+        return ends
+    lo, hi = slider_range(value)
+    reach = round_step(2 * abs(value)) if value else hi  # a power of ten may be 20 times the value
+    return max(lo, -reach), min(hi, reach)
 
 
 class FitView(View):
