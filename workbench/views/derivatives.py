@@ -20,7 +20,7 @@ from workbench.formulas.syntax import Program, Statement, Term, fold
 _PRIMES = ("", "′", "″", "‴")
 _LONGEST = 600  # characters; the next order would be slow to find, and nobody would read it
 _COMPUTED = ("+", "-", "*", "/", "^", "neg", "call")
-_IMPORTS = "import numpy as np\nimport workbench as wb\n\n\n"
+_IMPORTS = {"np": "import numpy as np\n", "wb": "import workbench as wb\n"}
 
 
 class _UnmarkedMathML(MathML):
@@ -86,7 +86,9 @@ def _as_python(program: Program, names: tuple[str, ...], name: str) -> str:
         return f.run(dict(zip(names, inputs, strict=True)))
 
     graph = make_graph(call, [InputSpec(each, (), FLOAT32) for each in names], "cpu")
-    return f"{_IMPORTS}{python.definition(graph, name)}\n"
+    code = python.definition(graph, name)
+    imports = "".join(line for module, line in _IMPORTS.items() if f"{module}." in code)
+    return f"{imports}\n\n{code}\n".lstrip()
 
 
 def _with_numbers(term: Term, children: list[Term]) -> Term:

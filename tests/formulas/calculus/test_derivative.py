@@ -49,6 +49,8 @@ def assert_agrees(f, order, name="x", **at):
         ("sqrt(1 - x^2)", 1, "-x/sqrt(1 - x^2)"),
         ("x ln x", 1, "ln(x) + 1"),
         ("log(abs(x))", 1, "1/x"),
+        ("log_2 x", 1, "1/(x log(2))"),
+        ("log(x, 10)", 2, "-1/(x^2 log(10))"),
         ("2^x", 1, "2^x log(2)"),
         ("x^x", 1, "x^x (log(x) + 1)"),
         ("exp(log(x)) cos(x - x)", 1, "1"),

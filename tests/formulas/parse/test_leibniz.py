@@ -55,6 +55,7 @@ def test_text_that_reads_as_a_quotient_still_does_and_has_a_note():
     assert f.parameters == ("a", "d", "da")
     assert "d/da is read as a quotient. For a derivative, write ∂/∂a." in f.notes
     assert float(wb.formula("dx = 4; d/dx")(0.0, d=2.0)) == 0.5
+    assert "write d^2/dx^2." in wb.formula("d2/dx2 x^3").notes[0]
     assert wb.formula("d/depth + x").notes == ()
 
 
@@ -72,6 +73,9 @@ def test_a_doubtful_reach_has_a_note(text):
         ("d^2/dx (x)", "ambiguous"),
         ("d/dist (x)", "no function called dist"),
         (r"\frac{dy}{dx}", "operator first"),
+        ("dy/dx", "operator first"),
+        ("d(x^2)/dx", "operator first"),
+        ("diff(x^2, x)", "Write a derivative as d/dx"),
         ("u = x^2; ∂/∂u u", "a statement sets u"),
         ("x = 2x; ∂/∂x x", "a statement sets x"),
         ("1 + d/dx gammainc(x, 2)", "no formula"),

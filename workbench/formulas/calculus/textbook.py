@@ -7,6 +7,7 @@ same function as its config, to which the tests hold it, and is used only while 
 # A function's derivative in each of its arguments a, b and c. An empty one comes from the config.
 DERIVATIVES: dict[str, tuple[str, ...]] = {
     "exp2": ("log(2) exp2(a)",),
+    "log": ("1/(a log(b))", "-log(a, b)/(b log(b))"),
     "log2": ("1/(a log(2))",),
     "log10": ("1/(a log(10))",),
     "logaddexp": ("sigmoid(a - b)", "sigmoid(b - a)"),

@@ -104,14 +104,16 @@ def _starts_with_d(term: Term) -> bool:
     return term.kind == "name" and term.value == "d"
 
 
+def operator_first(start: int, end: int, operator: str) -> FormulaError:
+    """For `dy/dx` and `d(x^2)/dx`."""
+    cause = "A derivative is written with its operator first."
+    return FormulaError(cause, start, end, f"Write {operator} and then what it applies to.")
+
+
 def fraction(parts: Parts) -> Term:
     top, bottom = parts[1:]
     if bottom.style == "neighbours" and _starts_with_d(top) and _starts_with_d(bottom):
-        raise FormulaError(
-            "A derivative is written with its operator first.",
-            *_span(parts),
-            r"Write \frac{d}{dx} and then what it applies to.",
-        )
+        raise operator_first(*_span(parts), r"\frac{d}{dx}")
     return _term("/", None, [top, bottom], parts, style="fraction")
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from workbench.core.formula_error import FormulaError, brief
+from workbench.formulas.parse.actions import operator_first
 from workbench.formulas.syntax import CONSTANTS, Statement, Term, fold, postorder
 from workbench.formulas.vocabulary import FunctionSpec
 
@@ -17,6 +18,7 @@ _ARITHMETIC = {
     "neg": operator.neg,
     "^": math.pow,
 }
+_LEIBNIZ = re.compile(r"d(?:\w|\(.*\)) */ *d\w")
 _WOLFRAM_ORDER = re.compile(r"(?:Log|ArcTan) *\[")
 _DECIMAL_COMMA = re.compile(r"(?<![\w.])([0-9]+),([0-9]+)(?![.0-9])")
 
@@ -149,6 +151,8 @@ def _check_neighbours(term: Term, text: str) -> None:
         if ambiguous:
             start, middle, end = outer.span[0], outer.span[1], right.outer[1]
             cut = outer.children[0 if outer.kind == "call" else 1].outer[0]
+            if outer.kind == "/" and _LEIBNIZ.fullmatch(text, start, end):
+                raise operator_first(start, end, f"d/{brief(text[cut:end])}")
             wide = f"{brief(text[start:cut])}({brief(text[cut:end])})"
             narrow = f"({brief(text[start:middle])}){brief(text[middle:end])}"
             raise FormulaError(

@@ -148,7 +148,9 @@ class Reader:
         lower = word.lower()
         close = difflib.get_close_matches(lower, self.functions, n=1)
         stems = [name for name in self.reserved if len(name) > 2 and lower.startswith(name)]
-        if word[0].isalpha() and lower[1:] in self.functions:
+        if lower in ("diff", "deriv", "derivative", "grad"):
+            suggestion = "Write a derivative as d/dx (...)."
+        elif word[0].isalpha() and lower[1:] in self.functions:
             suggestion = f"Did you mean {word[0]} {lower[1:]}(...)?"
         elif stems or close:
             # The longest stem wins, so that cosine finds cos and logarithm finds log.

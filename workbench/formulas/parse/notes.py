@@ -15,6 +15,7 @@ _LACKING = ("lg", "tg", "ctg", "arctg", "sh", "ch", "arcsec", "arccot")
 _ALGEBRA_SYSTEM = re.compile(r"\*\*|[A-Z][a-z]+[(\[]")
 _SPREADSHEET = re.compile(r"\s*=")
 _PREFIX = re.compile(r"\([-+] ")
+_FLAT_DERIVATIVE = re.compile(r"d([2-9])/d([a-z])\1")
 _MATLAB = re.compile(r"\.\^|[^0-9]\.[*/]|@\(")
 _BRACKET_SIZE = re.compile(r"\\(?:left|right)(?=[()\[\]])")
 _BRACE = re.compile(r"\\\{|\\lbrace")
@@ -256,6 +257,9 @@ class _Doubts:
         divisor = _edge(right, -1)
         if divisor.kind == "constant" and self.source(divisor).strip("{}") in ("tau", r"\tau", "τ"):
             yield "tau is the constant 2 pi. For a time constant, write tau_0 or another name."
+        if flat := _FLAT_DERIVATIVE.fullmatch(self.text, *term.span):
+            meant = flat.expand(r"d^\1/d\2^\1")
+            yield f"{flat[0]} is read as a quotient. For a derivative, write {meant}."
         if term.style or not self.is_integer(right):
             return
         a, b, last = self.source(left), self.source(right), _edge(left, -1)
