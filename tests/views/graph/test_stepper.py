@@ -40,6 +40,11 @@ def rows(f, *args):
     return {panel.heading: [plain(row) for row in panel.rows] for panel in panels}
 
 
+def test_the_last_step_says_that_several_results_are_summed():
+    last = rows(lambda x: (x * x, 3 * x), 2.0)["The value and its gradient"]
+    assert last[-2:] == ["[∂f|∂x]=7", "f is the sum of all the outputs."]
+
+
 def test_each_step_shows_its_rule_in_names_and_in_numbers():
     assert rows("sin(x^2)", 2.0) == {
         "The inputs": ["x=2"],

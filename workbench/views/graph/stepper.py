@@ -99,20 +99,24 @@ class PassValues(StepValues):
         phase, node = stepper.schedule[position]
         inputs, outputs = stepper.graph.inputs[:MOST_LISTED], stepper.graph.outputs
         rest = self._more()
+        is_sum = sum(math.prod(y.shape) for y in outputs) != 1
         if phase == "start":
             return StepDetails("The inputs", [self._value_row(x) for x in inputs] + rest)
         if node is None:
             name = stepper.output_name if len(outputs) == 1 else None
             rows = [self._value_row(y, name) for y in outputs[:MOST_LISTED]]
             rows += [row for x in inputs for row in self._derivative_rows(x, position)] + rest
-            rows += [note(stepper.no_gradient)] if stepper.no_gradient else []
+            if stepper.no_gradient:
+                rows.append(note(stepper.no_gradient))
+            elif is_sum:
+                rows.append(note(f"{stepper.output_name} is the sum of all the outputs."))
             return StepDetails("The value and its gradient", rows)
         if phase == "forward":
             return StepDetails(f"Forward through {node.label}", self._forward_rows(node))
         if phase == "backward":
             return StepDetails(f"Back through {node.label}", self._backward_rows(node))
         why = f"{self._names[node]} is {stepper.output_name} itself, so this derivative is 1."
-        if len(outputs) > 1 or math.prod(node.shape) != 1:
+        if is_sum:
             why = f"{stepper.output_name} is the sum of all the outputs, so each derivative is 1."
         rows = [row for y in outputs[:MOST_LISTED] for row in self._derivative_rows(y, position)]
         return StepDetails("The backward pass starts", [*rows, note(why)])
