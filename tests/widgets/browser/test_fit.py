@@ -29,5 +29,10 @@ def test_data_is_fitted_and_undone(narrow_lab):
     out.get_by_role("button", name="Undo").click()
     expect(out.get_by_label("Value of k")).to_have_value("1")
     expect(report).to_be_empty()
+
+    lab.execute("w.parameters = {'a': -1406304.0, 'k': 0.000395612}")
+    expect(out.get_by_label("Value of k")).to_have_value("0.000395612")
+    whole = "(fields) => fields.every((e) => e.scrollWidth <= e.clientWidth)"
+    assert out.locator("input.wb-number").evaluate_all(whole)
     out.get_by_role("button", name="Remove data").click()
     expect(fit).to_be_hidden()

@@ -212,3 +212,12 @@ def test_a_saved_page_draws_what_the_kernel_would(opened, text, settings):  # no
         errors = s.page.get_by_role("list", name=re.compile("Errors")).locator("b")
         wanted = numbers_in(line.readout for line in scene.inset.lines)
         assert numbers_in(errors.all_text_contents()) == pytest.approx(wanted, rel=1e-3)
+
+
+def test_many_bands_of_nan_share_one_label(lab):
+    labels = lab.run('wb.Workbench("x^x")').locator(".wb-mark-undefined")
+    expect(labels).to_have_count(6)
+    expect(labels.first).to_have_css("opacity", "1")
+    expect(labels.last).to_have_css("opacity", "0")
+    labels.last.focus()
+    expect(labels.last).to_have_css("opacity", "1")

@@ -51,6 +51,10 @@ function placeOf({ kind, x, y, until, fault, function: index = 0 }, to) {
   return py < 0 ? [px, EDGE, " ↑"] : [px, to.height - EDGE, " ↓"];
 }
 
+/** Of many such bands, as `x^x` has, one label speaks for all. @type {(a: Mark, b: Mark) => boolean} */
+const isBandLike = (a, b) =>
+  a.kind === "undefined" && b.kind === "undefined" && a.series === b.series && a.is_nan === b.is_nan && a.function === b.function;
+
 /** @param {((mark: Mark) => void) | null} diagnose none in a saved page */
 export function markLayer(diagnose) {
   const element = h("div", { class: "wb-marks" });
@@ -73,6 +77,8 @@ export function markLayer(diagnose) {
     }
     marks.forEach((mark, n) => {
       const shown = element.children[n];
+      const alike = marks.filter((other) => isBandLike(other, mark));
+      shown.classList.toggle("wb-mark-quiet", alike.length > 2 && mark !== alike[0]);
       const [px, py, arrow] = placeOf(mark, to);
       Object.assign(shown.style, { left: `${px}px`, top: `${py}px`, borderColor: mark.fault ? "" : colourOf(mark.series) });
       const sign = `${mark.series && mark.kind !== "pole" ? "gradient " : ""}${mark.is_nan ? "NaN" : "∞"}${arrow}${diagnose ? " ?" : ""}`;

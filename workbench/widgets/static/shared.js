@@ -70,9 +70,17 @@ export function brief(value, digits = 4) {
   return String(Number(value.toPrecision(digits))).replace("e+", "e").replace(/^-/, "−");
 }
 
+/** Six digits, with an exponent where that saves a run of zeros. */
+function compact(value) {
+  const plain = brief(value, 6);
+  const raised = Number(value.toPrecision(6)).toExponential().replace("e+", "e").replace(/^-/, "−");
+  return raised.length + 2 < plain.length ? raised : plain;
+}
+
 /** A text field for one number, such as 0.5 or pi/4. It commits on Enter or on leaving. */
 export function numberField(name, commit, attributes = {}) {
   let shown = "";
+  let longest = 0;
   function submit() {
     if (field.value === shown) return;
     const value = valueOf(field.value);
@@ -100,7 +108,10 @@ export function numberField(name, commit, attributes = {}) {
   });
   field.show = (value) => {
     if (field.matches(":focus") && (field.value !== shown || field.hasAttribute("aria-invalid"))) return;
-    shown = brief(value, 6);
+    shown = compact(value);
+    // A clipped number reads as another. The field never narrows, so a slider beside it holds still.
+    longest = Math.max(longest, shown.length);
+    field.style.minWidth = `calc(${longest}ch + 16px)`;
     if (field.value === shown) return;
     field.value = shown;
     refuse("");
