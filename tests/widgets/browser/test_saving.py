@@ -194,3 +194,24 @@ def test_twenty_benches_in_one_notebook(lab):
     lab.wait_for("[w.parameters['a'] for w in ws]", [5] * 20)
     expect(out.locator(".wb-saved:visible")).to_have_count(0)
     expect(out.locator(".wb-saved", has_text="{'a': 5.0}")).to_have_count(20)
+
+
+def test_the_second_save_waits_for_a_slow_first_one(lab):
+    """If they overlap, JupyterLab takes the first for a change on disk, and asks what to do."""
+    lab.run('w = wb.Workbench("x")\nw')
+    held = []
+
+    def hold_the_first_answer(route):
+        if route.request.method != "PUT" or held:
+            return route.continue_()
+        held.append((route, route.fetch()))
+
+    with lab.page.route("**/api/contents/bench.ipynb*", hold_the_first_answer):
+        lab.output.get_by_role("textbox", name="Formula").fill("cos(7x)")
+        lab.page.keyboard.press("Control+s")
+        expect(lab.output.locator(".wb-saved pre")).to_contain_text("cos(7x)")
+        lab.page.wait_for_timeout(500)  # for a second save to reach the server
+        ((route, answer),) = held
+        route.fulfill(response=answer)
+        expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
+        saved_with(lab, "cos(7x)")

@@ -7,6 +7,7 @@ import { hasKernel, onKernelGone } from "./kernel.js";
 const PAUSE_MS = 1000; // drawing the picture occupies the kernel, so it waits for the hand to rest
 const ANSWER_MS = 30_000; // how long after an edit a change may still be the kernel's answer to it
 const EDITS = ["input", "keydown", "pointerup", "wheel"];
+const SAVING = Symbol.for("wb-saving"); // kept on the document, since each widget has its own copy of this module
 
 /** Where the outputs with this marker are in a cell's list. @type {(outputs: any, marker: string) => number[]} */
 function placesOf(outputs, marker) {
@@ -39,6 +40,21 @@ function replaceOutputs(notebook, marker, data) {
       if (isOutdated) outputs.set(n, { output_type: "display_data", data, metadata: {} });
     }
   }
+}
+
+/** @type {(context: any, state: string) => void} */
+function noteSave(context, state) {
+  const isOwed = context[SAVING] === "owed";
+  if (state === "started") return void (context[SAVING] ||= "under way");
+  context[SAVING] = "";
+  if (isOwed && state === "completed") queueMicrotask(() => saveWhenFree(context));
+}
+
+/** JupyterLab takes a save that overlaps another for a change on disk, and asks what to do. @param {any} context */
+function saveWhenFree(context) {
+  if (context[SAVING]) return void (context[SAVING] = "owed");
+  context[SAVING] = "under way";
+  context.save().catch(() => {}); // JupyterLab has shown why
 }
 
 /**
@@ -79,11 +95,12 @@ export function keepSavedOutput(model, el) {
     if (adopted && message.saved_output["image/png"] && !placesOf(adopted.outputs, marker).length) {
       adopted.outputs.add({ output_type: "display_data", data: message.saved_output, metadata: {} });
     }
-    if (savesAgain) context.save().catch(() => {}); // JupyterLab has shown why
+    if (savesAgain) saveWhenFree(context);
     savesAgain = false;
   }
   /** @type {(sender: unknown, state: string) => void} */
   const saving = (_, state) => {
+    noteSave(context, state);
     if (state !== "started") return;
     savedAt = performance.now();
     changed();
