@@ -171,7 +171,7 @@ def test_with_no_kernel_only_what_is_out_of_date_fades(mortal_lab):
     )
     drawn, branching = out.locator(".wb-plot").first, out.locator(".wb-plot").last
     expect(out.locator(".wb-plot")).to_have_count(2)
-    expect(drawn.locator("canvas")).to_have_attribute("data-can-preview", "true")
+    expect(drawn.locator("canvas").first).to_have_attribute("data-can-preview", "true")
     lab.page.evaluate(f"{DOCUMENT}.sessionContext.restartKernel()")
     expect(out.get_by_role("alert")).to_have_count(2)
     expect(branching).to_have_css("opacity", "1")
