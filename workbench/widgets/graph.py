@@ -99,10 +99,8 @@ class GraphView(Inspector):
     def refresh(self, changed: frozenset[str]) -> None:
         state = self.state
         if changed & {"graph", "probe", "parameters", "path"} or self._stepper is None:
-            path, self._path = (
-                self._path,
-                (),
-            )  # if it cannot be followed, the whole graph shows next
+            # If it cannot be followed, the whole graph shows next.
+            path, self._path = self._path, ()
             self._interior = interior(state.graph, state.arguments, path, state.backend)
             self._path = self._interior.path
             self._matrix_html = None

@@ -21,7 +21,7 @@ def colour(cell):
 def test_one_click_reaches_a_hidden_nan_and_the_keys_read_its_tensor(lab):
     view = lab.run(CODE)
     view.get_by_text("NaN begins here", exact=True).click()
-    expect(view.get_by_role("option", selected=True)).to_contain_text("Log")
+    expect(view.locator(".wb-stage [aria-selected=true]")).to_contain_text("Log")
     lab.page.keyboard.press("Enter")
     heat = view.get_by_role("application", name="Heat map of t")
     readout = view.locator(".wb-readout").first
@@ -47,6 +47,6 @@ def test_one_click_reaches_a_hidden_nan_and_the_keys_read_its_tensor(lab):
     graph.press("v")
     expect(view.get_by_role("region", name="Tensor")).to_be_hidden()
     graph.press("-")
-    expect(view.get_by_role("option", selected=True)).to_contain_text("mlp")
+    expect(view.locator(".wb-stage [aria-selected=true]")).to_contain_text("mlp")
     graph.press("n")
-    expect(view.get_by_role("option", selected=True)).to_contain_text("Log")
+    expect(view.locator(".wb-stage [aria-selected=true]")).to_contain_text("Log")

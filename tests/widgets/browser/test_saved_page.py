@@ -155,8 +155,9 @@ def test_every_pole_is_cut_wherever_the_slider_stands(opened):
     for a, labels in zip(values, s.slider("a").evaluate(MARKS_AT_EACH_VALUE, values), strict=True):
         poles = (np.arange(-20, 20) + 0.5) * np.pi / abs(a)
         assert all(label.startswith("Pole") for label in labels)
-        found = [x for x in numbers_in(labels) if abs(x) < 6]
-        assert found == pytest.approx(poles[abs(poles) < 6], abs=2e-3)
+        edge = 5.9 if min(abs(poles - 6)) < 0.01 else 6  # a label rounds a pole at the very edge
+        found = [x for x in numbers_in(labels) if abs(x) < edge]
+        assert found == pytest.approx(poles[abs(poles) < edge], abs=2e-3)
 
 
 def test_thinning_keeps_a_line_within_its_tolerance(running_lab):

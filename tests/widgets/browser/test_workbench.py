@@ -150,7 +150,7 @@ def test_the_keyboard_reaches_everything(lab):
     b = Bench(lab, "'a x'")
     b.formula.focus()
     reached = set()
-    for _ in range(22):
+    for _ in range(30):
         b.page.keyboard.press("Tab")
         reached.add(b.page.evaluate("document.activeElement.ariaLabel"))
     assert {"Backend", "a", "Examples", "Plot", "Zoom in", "Probe x", "Derivatives"} <= reached

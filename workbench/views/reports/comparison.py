@@ -1,6 +1,5 @@
 """A comparison in a notebook: its tables, and each backend's error over the input."""
 
-import base64
 import itertools
 from typing import Any, NamedTuple
 
@@ -84,10 +83,6 @@ def error_figure(comparison: Comparison, *, ax: Any = None) -> Any:
 def comparison_bundle(comparison: Comparison) -> dict[str, Any]:
     picture = ""
     if len(error_curves(comparison).x) > 1:
-        data = base64.b64encode(png(error_figure(comparison))).decode()
-        picture = (
-            f'<img alt="Error in ULP of each backend" src="data:image/png;base64,{data}" '
-            'style="max-width: 100%; margin-top: 8px;">'
-        )
+        picture = markup.image(png(error_figure(comparison)), "Error in ULP of each backend")
     page = markup.html(comparison.blocks(), picture)
     return {"text/plain": repr(comparison), "text/html": page}

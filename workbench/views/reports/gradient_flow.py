@@ -1,6 +1,5 @@
 """A gradient flow as a figure and as HTML."""
 
-import base64
 import math
 from typing import Any
 
@@ -75,9 +74,6 @@ def _label(ax: Axes, names: list[str]) -> None:
 def flow_bundle(flow: GradientFlow) -> dict[str, Any]:
     picture = ""
     if len(flow.layers) > 1:
-        data = base64.b64encode(png(flow_figure(flow))).decode()
-        picture = (
-            f'<img alt="The size of each layer\'s output and gradients" '
-            f'src="data:image/png;base64,{data}" style="max-width: 100%; margin-top: 8px;">'
-        )
+        described = "The size of each layer's output and gradients"
+        picture = markup.image(png(flow_figure(flow)), described)
     return {"text/plain": repr(flow), "text/html": markup.html(flow.blocks(), picture)}

@@ -1,5 +1,6 @@
 """A report's blocks as HTML. Styles are inline, since notebooks strip style sheets from output."""
 
+from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
 from typing import Any
@@ -18,6 +19,13 @@ def html(blocks: Iterable[Block], after: str = "") -> str:
         '<div class="wb-report tex2jax_ignore mathjax_ignore" '
         'style="color: var(--jp-content-font-color1, inherit); line-height: 1.5;">'
         f"{''.join(map(_block, blocks))}{after}</div>"
+    )
+
+
+def image(png: bytes, description: str) -> str:
+    return (
+        f'<img alt="{escape(description)}" src="data:image/png;base64,{b64encode(png).decode()}" '
+        'style="max-width: 100%; margin-top: 8px;">'
     )
 
 

@@ -22,6 +22,11 @@ export function multiples(step, [lo, hi]) {
 /** @type {(ends: Range, count: number) => number[]} */
 export const linspace = ([lo, hi], count) => Array.from({ length: count }, (_, n) => lo + ((hi - lo) * n) / (count - 1));
 
+/** A range with one end moved. Past the other end, it takes that one along. @type {(ends: Range, side: number, end: number) => Range} */
+export function withEnd([lo, hi], side, end) {
+  return side ? [lo < end ? lo : end - (hi - lo), end] : [end, end < hi ? hi : end + (hi - lo)];
+}
+
 /** How many of the sorted values are at most this one. @type {(sorted: ArrayLike<number>, value: number) => number} */
 export function countUpTo(sorted, value) {
   let [lo, hi] = [0, sorted.length];

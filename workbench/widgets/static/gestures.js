@@ -1,11 +1,11 @@
 // The pointer, the wheel and the keyboard on the plot, as settings for Python.
 import { roundStep, snapped } from "./axes.js";
 import { handle } from "./canvas.js";
+import { zoomWheel } from "./wheel.js";
 
 const GRAB_PIXELS = 16;
 const CLICK_PIXELS = 4;
 const STAY_PIXELS = 30; // what a leap along the whole of a curve counts for, where it crosses itself
-const SCROLL_PAUSE_MS = 400;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /**
@@ -115,6 +115,7 @@ export function attachGestures(surface, canvas, plot, cleanups) {
   }
 
   let drag = null;
+  const turned = zoomWheel(surface, canvas, cleanups);
   const handlers = {
     pointerdown(event) {
       if (event.button) return;
@@ -138,11 +139,8 @@ export function attachGestures(surface, canvas, plot, cleanups) {
     mousedown: (event) => event.target !== canvas && event.preventDefault(), // which would take the focus to a mark
     pointercancel: () => (drag = null),
     wheel(event) {
-      // The wheel scrolls the page until the plot is clicked. A pinch comes with Ctrl, and always zooms.
-      if (!event.ctrlKey && !canvas.matches(":focus")) return;
-      if (event.timeStamp - scrolledAt < SCROLL_PAUSE_MS) return void (scrolledAt = event.timeStamp);
-      event.preventDefault();
-      const pixels = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1);
+      const pixels = turned(event);
+      if (pixels === null) return;
       const factor = Math.exp(Math.max(-0.5, Math.min(pixels * (event.ctrlKey ? 0.01 : 0.002), 0.5)));
       zoom(event.altKey ? 1 : factor, place(event), event.shiftKey ? 1 : factor);
     },
@@ -165,10 +163,5 @@ export function attachGestures(surface, canvas, plot, cleanups) {
     surface.addEventListener(name, (event) => plot.frame().lines && handler(event), { passive: false });
   }
 
-  // A scroll through the notebook that passes over the plot goes on scrolling.
-  let scrolledAt = -Infinity;
-  const scrolled = (event) => !event.composedPath().includes(surface) && (scrolledAt = event.timeStamp);
-  document.addEventListener("wheel", scrolled, { capture: true, passive: true });
-  cleanups.push(() => document.removeEventListener("wheel", scrolled, { capture: true }));
   return { zoom };
 }

@@ -1,6 +1,7 @@
 // @ts-check
 // A saved bench: the notebook's sliders, surface and plot, over the state in the page and with no kernel.
 // Nothing ever answers their requests, so the plot goes on drawing its own previews.
+import { withEnd } from "./axes.js";
 import { entryElement } from "./derivatives.js";
 import { attachToHost } from "./host.js";
 import { plainModel } from "./model.js";
@@ -50,9 +51,7 @@ function sliderModel(rows, fixed) {
   const shown = rows.map((row) => ({ ...row, is_fixed: Object.hasOwn(fixed, row.name) }));
   const model = plainModel({ rows: shown, status: {}, state_id: "" }, ({ arguments: { name, side, end } }) => {
     const row = /** @type {Row} */ (shown.find((each) => each.name === name));
-    const [lo, hi] = row.ends;
-    // Past the other end, it takes that one along.
-    row.ends = side ? [lo < end ? lo : end - (hi - lo), end] : [end, end < hi ? hi : end + (hi - lo)];
+    row.ends = withEnd(row.ends, side, end);
     model.set("rows", shown);
   });
   return model;

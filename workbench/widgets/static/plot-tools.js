@@ -1,6 +1,7 @@
 // @ts-check
 // The controls beneath the plot. Each is hidden until it applies.
-import { act, button, h, numberField, update } from "./shared.js";
+import { withEnd } from "./axes.js";
+import { act, button, download, h, numberField, update } from "./shared.js";
 
 /** @import { Model } from "./model.js" */
 /** @import { Frame, Settings } from "./preview-scene.js" */
@@ -28,19 +29,18 @@ const row = (...children) => h("span", { class: "wb-row" }, ...children);
 function probeTool(plot) {
   const moveTo = (/** @type {number} */ axis) => (/** @type {number} */ value) =>
     plot.set({ probe: plot.point().map((old, n) => (n === axis ? value : old)) });
-  const slice = h("input", { type: "range", "aria-label": "Slice", oninput: () => moveTo(2)(slice.valueAsNumber) });
+  const slice = h("input", { type: "range", hidden: true, "aria-label": "Slice", oninput: () => moveTo(2)(slice.valueAsNumber) });
   const along = h("input", { type: "range", "aria-label": "Along the curve", oninput: () => moveTo(0)(along.valueAsNumber) });
   let t_range = [0, 1];
-  /** Past the other end, an end takes that one along. @type {(side: number, end: number) => void} */
+  /** @type {(side: number, end: number) => void} */
   function moveEnd(side, end) {
-    const [lo, hi] = t_range;
-    const ends = side ? [lo < end ? lo : end - (hi - lo), end] : [end, end < hi ? hi : end + (hi - lo)];
+    const ends = withEnd(t_range, side, end);
     plot.set({ t_range: ends, probe: [Math.min(Math.max(plot.point()[0], ends[0]), ends[1])] });
   }
   const ends = ["Start of the curve", "End of the curve"].map((name, side) =>
     numberField(name, (/** @type {number} */ end) => moveEnd(side, end), { class: "wb-number wb-end", title: name }),
   );
-  const [probe, range] = [row(), h("span", { class: "wb-track" }, ends[0], along, ends[1])];
+  const [probe, range] = [row(), h("span", { class: "wb-track", hidden: true }, ends[0], along, ends[1])];
   /** @type {any[]} */
   let fields = [];
   return {
@@ -140,9 +140,7 @@ function saveButtons(model, listen) {
   listen("msg:custom", ({ file }, buffers) => {
     if (!awaited || !file?.endsWith(`.${awaited}`)) return;
     awaited = "";
-    const href = URL.createObjectURL(new Blob(buffers));
-    h("a", { href, download: file }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    download(file, new Blob(buffers));
   });
   return ["png", "svg", "html"].map((kind) => {
     const name = `Save as ${kind.toUpperCase()}`;

@@ -1,4 +1,4 @@
-import { act, button, copyText, h, mount, put } from "./shared.js";
+import { act, button, copyText, download, h, mount, put } from "./shared.js";
 import { snippetEditor } from "./snippet.js";
 
 const SHADER_SETTINGS = {
@@ -44,9 +44,7 @@ function render({ model, el }) {
   const text = () => model.get("listing").text ?? "";
   const copy = button("Copy", () => copyText(text(), copy));
   const save = button("Save", () => {
-    const href = URL.createObjectURL(new Blob([text()], { type: "text/plain" }));
-    h("a", { href, download: `${model.get("export") || "shader"}.${model.get("listing").language ?? "glsl"}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 10_000);
+    download(`${model.get("export") || "shader"}.${model.get("listing").language ?? "glsl"}`, new Blob([text()], { type: "text/plain" }));
   }, { "aria-label": "Save the shader" });
   const code = h("div", { class: "wb-code wb-listing", role: "group", tabindex: 0, "aria-label": "Shader source" });
   const note = h("div", { class: "wb-muted" });

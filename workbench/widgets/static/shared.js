@@ -123,6 +123,12 @@ export function button(label, onclick, attributes = {}) {
   return h("button", { type: "button", class: "wb-button", onclick, ...attributes }, label);
 }
 
+export function download(name, blob) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 /** Copy text, and say beside the button that asked for it whether that worked. */
 export async function copyText(text, source) {
   let isCopied = true;

@@ -1,6 +1,7 @@
 // @ts-check
 // The pointer, the wheel and the keyboard on a surface, as moves of its camera.
 import { placed, rounded } from "./surface-camera.js";
+import { zoomWheel } from "./wheel.js";
 
 /** @import { Camera, Style } from "./surface-camera.js" */
 /**
@@ -18,7 +19,6 @@ export const KEYS =
   "Enter puts the probe on the surface in the middle of the picture.";
 
 const CLICK_PIXELS = 4;
-const SCROLL_PAUSE_MS = 400;
 const DEGREES_PER_UNIT = 90; // a unit is half of the picture's shorter side
 const KEY_STEP = 1 / 6;
 export const ZOOM_STEP = 1.25;
@@ -54,7 +54,7 @@ export function attachSurfaceGestures(canvas, controls, cleanups) {
 
   /** @type {{ event: PointerEvent, from: number[], camera: Camera, moved: boolean } | null} */
   let drag = null;
-  let scrolledAt = -Infinity;
+  const turned = zoomWheel(canvas, canvas, cleanups);
   /** @type {{ [Name in keyof HTMLElementEventMap]?: (event: HTMLElementEventMap[Name]) => unknown }} */
   const handlers = {
     pointerdown(event) {
@@ -75,11 +75,8 @@ export function attachSurfaceGestures(canvas, controls, cleanups) {
     },
     pointercancel: () => (drag = null),
     wheel(event) {
-      // The wheel scrolls the page until the surface is clicked. A pinch comes with Ctrl, and always zooms.
-      if (!event.ctrlKey && !canvas.matches(":focus")) return;
-      if (event.timeStamp - scrolledAt < SCROLL_PAUSE_MS) return void (scrolledAt = event.timeStamp);
-      event.preventDefault();
-      const pixels = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1);
+      const pixels = turned(event);
+      if (pixels === null) return;
       zoom(Math.exp(Math.max(-0.3, Math.min(pixels * (event.ctrlKey ? 0.01 : 0.001), 0.3))));
     },
     keydown(event) {
@@ -99,9 +96,5 @@ export function attachSurfaceGestures(canvas, controls, cleanups) {
     canvas.addEventListener(name, (event) => controls.canMove() && handler(/** @type {never} */ (event)), { passive: false });
   }
 
-  // A scroll through the notebook that passes over the surface goes on scrolling.
-  const scrolled = (/** @type {WheelEvent} */ event) => event.composedPath()[0] !== canvas && (scrolledAt = event.timeStamp);
-  document.addEventListener("wheel", scrolled, { capture: true, passive: true });
-  cleanups.push(() => document.removeEventListener("wheel", scrolled, { capture: true }));
   return { zoom };
 }
