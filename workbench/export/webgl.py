@@ -1,6 +1,7 @@
 """Whole WebGL 2 fragment shaders that run a function at many points, for static/webgl.js."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
@@ -76,7 +77,9 @@ def _function(graph: Graph, kind: str, name: str) -> tuple[list[str], list[str]]
     namer = Namer(["f", "f_grad"])
     style = AccurateStyle(namer, f"{name}_", precise=False)
     arguments = [Component(namer.name(x.attrs["name"])) for x in graph.inputs]
-    body, results = statements(style, graph, arguments, [1] * len(graph.outputs))
+    # Nobody pastes this, and the page says so itself if WebGL refuses a user's kernel.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        body, results = statements(style, graph, arguments, [1] * len(graph.outputs))
     header = f"{kind} {name}({', '.join(f'float {x.name}' for x in arguments)}) {{"
     lines = [*(line.text for line in style.helpers()), header, *(line.text for line in body)]
     return lines, [result.text for result in results]

@@ -233,6 +233,8 @@ def _described(graph: Graph, operand: Node, user: Node) -> str:
     source, call = operand.origin.source, operand.origin.composite
     op = call if call and call.output is operand else operand.config
     name = op.gloss or op.name
+    if op is operand.config and op.gloss and (symbol := operand.config.symbol):
+        name = f"the operator {symbol}"  # the letters of "a - b" may be the user's names
     if operand.op == "CustomGradient":
         name = operand.attrs["rule"].name
     if name == "astype" and is_complex((whole := operand.inputs[0]).dtype):
