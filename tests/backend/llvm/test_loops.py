@@ -140,3 +140,16 @@ def test_a_scan_is_native_only_if_its_counter_fits(length, where):
         return wb.scan(lambda total, _: (total + 1, None), x, None, length=length)[0]
 
     assert where in titles(f, 1.0)[0]
+
+
+def test_a_sine_in_a_branch_is_not_the_one_after_it():
+    def step(x, _):
+        inside = wb.cond(x > 0, lambda: wb.sin(x), lambda: wb.cos(x))
+        return inside - 2 * wb.cos(x) + wb.sin(x), None
+
+    expected = 0.5
+    for _ in range(4):
+        inside = np.sin(expected) if expected > 0 else np.cos(expected)
+        expected = inside - 2 * np.cos(expected) + np.sin(expected)
+    got = wb.jit(lambda x: wb.scan(step, x, None, length=4)[0])(wb.asarray(0.5, device="llvm"))
+    assert float(got) == pytest.approx(expected, rel=1e-5)

@@ -1,5 +1,6 @@
 """GLSL's operations on registers. No operand makes one trap, or gives LLVM's `poison`."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from workbench.backend.glsl.syntax.folding import wrapped
@@ -74,6 +75,7 @@ class Arithmetic:
     def __init__(self, builder: FunctionBuilder) -> None:
         self.builder = builder
         self.columns = 1  # how many there are, in the sense of `Register.linear`
+        self.sines_and_cosines: dict[str, Sequence[Register]] = {}  # by the angle's name
 
     def apply(self, op: str, kind: ScalarKind, *operands: Register) -> Register:
         if len(operands) == 1:

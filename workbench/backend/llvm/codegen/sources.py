@@ -42,10 +42,10 @@ def source_of(value: Mapped | Pass) -> ParsedKernel:
     )
 
 
-def library_function(name: str, parameters: str) -> ParsedKernel:
+def library_function(name: str, parameters: str, returns: str = "float") -> ParsedKernel:
     """A call of one of the math library's functions of floats, whose parameters are letters."""
     declared = ", ".join(f"float {letter}" for letter in parameters)
-    return _parsed(f"float {_KERNEL}({declared})", f"return {name}({', '.join(parameters)});")
+    return _parsed(f"{returns} {_KERNEL}({declared})", f"return {name}({', '.join(parameters)});")
 
 
 @cache

@@ -24,6 +24,7 @@ _FROM_LIBRARY = {
     *("exp", "exp2", "log", "log2", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 }
+_SINCOS = "wb_sincos"
 _MOST_UNROLLED = 16
 
 
@@ -79,7 +80,7 @@ class VectorTarget(Target[Register]):
             raise limits.LimitError(f"The GLSL kernel of {self._op} cannot run. {error}") from None
 
     def _call(self, source: sources.ParsedKernel, arguments: Sequence[Register]) -> Register:
-        return execute(self, *source, [[x] for x in arguments])[0]
+        return execute(self, *source, [[x] for x in arguments], externals=[_SINCOS])[0]
 
     def at(self, site: SourceSite) -> None:
         return
@@ -104,7 +105,15 @@ class VectorTarget(Target[Register]):
     def external(
         self, name: str, arguments: Sequence[Register], kinds: Sequence[ScalarKind], live: Register
     ) -> Sequence[Register]:
-        return [self._readers[name](*arguments)]
+        return self._sincos(*arguments) if name == _SINCOS else [self._readers[name](*arguments)]
+
+    def _sincos(self, x: Register) -> Sequence[Register]:
+        """A sine's gradient has its cosine, and the two share a long reduction of the angle."""
+        found = self._math.sines_and_cosines.get(x.name)
+        if found is None or not all(y.region.is_open for y in found):
+            source = sources.library_function(_SINCOS, "a", "vec2")
+            found = self._math.sines_and_cosines[x.name] = execute(self, *source, [[x]])
+        return found
 
     def loop(
         self,

@@ -103,6 +103,6 @@ class MachineCode:
         self._entry = _SIGNATURE(linked[ENTRY])
         self._failures = function.failures
 
-    def __call__(self, arrays: tuple[Any, ...]) -> None:
+    def run(self, arrays: tuple[Any, ...]) -> None:
         if status := self._entry(arrays):
             self._failures[status - 1]()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,14 @@ def _runner(kernel: Kernel) -> Callable[[tuple[Array, ...]], None]:
     key = kernel.key
     with COMPILING:
         code = _code.get(key) or _code.put(key, MachineCode(kernel.function(register_lanes())))
-    return code if kernel.chunks == 1 else partial(run_in_chunks, code, kernel.chunks)
+    return code.run if kernel.chunks == 1 else partial(run_in_chunks, code, kernel.chunks)
+
+
+def _picker(slots: Sequence[int]) -> Callable[[list[Any]], tuple[Array, ...]]:
+    """On a thousand elements, a comprehension here would be a twentieth of the whole call."""
+    if len(slots) > 1:
+        return itemgetter(*slots)
+    return lambda arrays: (arrays[slots[0]],) if slots else ()
 
 
 def _data(constant: Tensor) -> Array:
@@ -78,15 +86,18 @@ def compile_kernels(graph: Graph) -> Program:
         if slot >= len(graph.inputs) and slot not in results:
             launch.finished.append(slot)
 
+    steps = [(x.run, _picker(x.slots), x.new, x.finished) for x in launches]
+    pick_results = _picker(results)
+
     def program(inputs: Sequence[Array]) -> list[Array]:
         arrays: list[Any] = [*map(np.ascontiguousarray, inputs), *rest]
-        for run, used, new, finished in launches:
+        for run, pick, new, finished in steps:
             for slot, allocate in new:
                 arrays[slot] = allocate()
-            run(tuple([arrays[slot] for slot in used]))
+            run(pick(arrays))
             for slot in finished:
                 arrays[slot] = None
-        outputs = [arrays[slot] for slot in results]
+        outputs = [*pick_results(arrays)]
         for n, shape in reshaped:
             outputs[n] = outputs[n].reshape(shape)
         return outputs
@@ -99,7 +110,7 @@ def compile_loop(nodes: Sequence[Node]) -> Program:
     with COMPILING:
         function, scratch_bytes, tensors = loop_function(nodes, register_lanes())
         code = _code.get(function.text) or _code.put(function.text, MachineCode(function))
-    run = partial(run_interruptibly, code) if most_work(nodes[0]) > _BRIEF_WORK else code
+    run = partial(run_interruptibly, code) if most_work(nodes[0]) > _BRIEF_WORK else code.run
     constants = [*map(_data, tensors)]
     new_scratch = allocator((scratch_bytes,), np.dtype(np.uint8))
     allocators = [allocator(y.shape, y.dtype) for y in nodes]

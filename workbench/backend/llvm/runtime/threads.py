@@ -25,7 +25,7 @@ def run_in_chunks(code: MachineCode, chunks: int, arrays: tuple[Array, ...]) -> 
 
     def work() -> None:
         try:
-            code((*arrays, counter))
+            code.run((*arrays, counter))
         finally:
             counter[0] = chunks  # after an error, nobody starts another
 
@@ -46,9 +46,9 @@ def run_interruptibly(code: MachineCode, arrays: tuple[Array, ...]) -> None:
     """Python handles Ctrl-C only between calls, so another thread makes this one."""
     with ThreadPoolExecutor(1, thread_name_prefix="workbench-loop") as thread:
         try:
-            future = thread.submit(_on_behalf, current_source(), partial(code, arrays))
+            future = thread.submit(_on_behalf, current_source(), partial(code.run, arrays))
         except RuntimeError:  # Python has no threads to give, or is exiting
-            return code(arrays)
+            return code.run(arrays)
         try:
             future.result()
         finally:
