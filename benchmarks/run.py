@@ -89,11 +89,15 @@ def _torch(workload: Workload, x: Any) -> list[Any]:
     return [y.detach().numpy(), torch.autograd.grad(y, leaf, torch.ones_like(y))[0].numpy()]
 
 
+def _ms(time_taken: float) -> str:
+    return f"{float(f'{time_taken * 1e3:.3g}'):,g}"
+
+
 def _rows(work: str, times: Times, pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
     for ours, peer in pairs:
         first = next(iter(times.values()))
         ratios = [each[ours] / each[peer] for each in times.values()]
-        cells = [work, f"`{ours}` / {peer}", f"{first[ours] * 1e3:.3g} / {first[peer] * 1e3:.3g}"]
+        cells = [work, f"`{ours}` / {peer}", f"{_ms(first[ours])} / {_ms(first[peer])}"]
         cells.append(f"{statistics.geometric_mean(ratios):.2f}")
         cells += [f"{ratio:.2f}" for ratio in ratios] if len(ratios) > 1 else [""] * len(FORMULAS)
         yield f"| {' | '.join(cells)} |"
@@ -273,7 +277,7 @@ def _first_seconds(fresh: Callable[[], Callable[[], Any]]) -> float:
 
 
 def scaling() -> Iterator[str]:
-    yield "\n| ten times the | backend | time grows | host memory grows |\n|---|---|---|---|"
+    print("\n| ten times the | backend | time grows | host memory grows |\n|---|---|---|---|")
     reference = wb.jit(_with_derivative(wb, _of(FORMULAS["reference"], wb)))
     for backend in BACKENDS:
         small, large = (_on(backend, reference, points(count)) for count in (10**6, 10**7))

@@ -94,7 +94,7 @@ DELAY = """(milliseconds) => {
 def main() -> int:
     with live_lab(*WINDOW) as lab:
         page, out = lab.page, lab.run(CELL)
-        ours = out.get_by_role("slider", name="a", exact=True), ".wb-plot canvas"
+        ours = out.get_by_role("slider", name="a", exact=True), "canvas[aria-label=Plot]"
         peer = out.locator(".widget-interact .noUi-handle"), ".widget-interact img"
         backends = [name for name in lab.value("wb.backends()") if name in ("cpu", "glsl")]
         contenders = {("interact", 0): peer} | {
