@@ -74,6 +74,8 @@ def number(value: Any) -> str:
         return str(value)
     if np.isnan(value):
         return "NaN"
+    if value.dtype == np.float32 and abs(value) >= 1e6:  # NumPy before 2.3 writes up to 16 digits
+        return np.format_float_scientific(value, trim="-")
     with np.errstate(all="ignore"):
         text = str(value) if value.dtype.itemsize < 8 else f"{value:.9g}"
     return text.removesuffix(".0")
