@@ -77,7 +77,9 @@ def growth(scenario, backend, warm_up, count):
         (figures_and_tensors, 8, 40),
     ],
 )
-def test_memory_stays_flat(scenario, backend, warm_up, count):
+def test_memory_stays_flat(scenario, backend, warm_up, count, monkeypatch):
+    # Mesa's compiler takes its memory at the first miss of its disk cache, which may come late.
+    monkeypatch.setenv("MESA_SHADER_CACHE_DISABLE", "true")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         objects, megabytes = process.submit(growth, scenario, backend, warm_up, count).result()
     # A bench or a figure is thousands of objects, and a shader or a tensor here 0.1 MB or more.
