@@ -394,3 +394,9 @@ def test_a_whole_shader_opens_at_its_scene(scene, wanted):
     rebuilt = {}
     exec(w.code(), rebuilt)
     assert w.state.bench_function.name == rebuilt["w"].state.bench_function.name == "shadow"
+
+
+def test_the_mouse_s_sliders_span_the_picture():
+    w = wb.Workbench("float f(vec2 p) { return length(p - iMouse.xy / iResolution.xy); }")
+    for axis in "xy":
+        assert w.ranges[f"iMouse_{axis}"] == (0, w.parameters[f"iResolution_{axis}"])

@@ -38,7 +38,8 @@ from workbench.views.plot.ranges import Range, slider_range
 Source = str | Callable[..., Any]
 MOST_VARIABLES = 3
 CLOCK = "iTime"  # Shadertoy's parameter, in seconds
-_SECONDS = (0.0, 20.0)
+# iMouse is in the pixels of iResolution's default.
+_SHADERTOY_ENDS = {CLOCK: (0.0, 20.0), "iMouse_x": (0.0, 800.0), "iMouse_y": (0.0, 450.0)}
 _OTHER_BRANCHES = (-6.0, -1.0, 0.0, 0.5, 6.0)
 
 
@@ -131,7 +132,7 @@ class BenchFunction:
         value = self.keywords({})[name]
         if self._kinds.get(name) == "bool":
             return 0, 1
-        return _SECONDS if name == CLOCK else slider_range(value)
+        return _SHADERTOY_ENDS.get(name) or slider_range(value)
 
     def keywords(self, parameters: Mapping[str, float]) -> dict[str, float]:
         """This function's own parameters, as it wants them."""
