@@ -396,6 +396,24 @@ def test_a_whole_shader_opens_at_its_scene(scene, wanted):
     assert w.state.bench_function.name == rebuilt["w"].state.bench_function.name == "shadow"
 
 
+def test_what_follows_the_scene_need_not_be_readable():
+    w = wb.Workbench(
+        "float map(vec3 p) { return p.y; } float ao(vec3 p) { return texture(iChannel0, p.xy).x; }"
+        "void mainImage(out vec4 c, vec2 u) {}"
+    )
+    assert w.error == "" and "mainImage" in w.code()
+
+
+@pytest.mark.parametrize("backend", wb.backends())
+def test_every_backend_s_bench_has_shaders_for_the_page_and_exports(backend):
+    w = wb.Workbench("2.5 sin(x) + y z", backend=backend)
+    assert "reason" not in w.parts["Surface"].program | w.views["Plot"].preview
+    w.tab, view = "Shader", w.views["Shader"]
+    view.export = "webgl2"
+    for view.compact in (False, True):
+        assert w.error == "" and "2.5" in view.source
+
+
 def test_the_mouse_s_sliders_span_the_picture():
     w = wb.Workbench("float f(vec2 p) { return length(p - iMouse.xy / iResolution.xy); }")
     for axis in "xy":

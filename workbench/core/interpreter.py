@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from workbench.core import tree
+from workbench.core.convert import move
 from workbench.core.devices import assuming
 from workbench.core.dtypes import DType
 from workbench.core.graph import CONSTANT, Graph, Node, ancestors, evaluate_node, evaluate_results
@@ -50,7 +51,8 @@ def interpret(
 def replay_node(node: Node, inputs: Sequence[Tensor], device: str) -> Tensor:
     """Run a node inside another trace, whose new nodes get the same origin."""
     if node.op == CONSTANT:
-        return node.attrs["value"]
+        value = node.attrs["value"]  # of the backend that the function was first traced on
+        return value if value.device in ("cpu", device) else move(value, "cpu")
     with restored(node.origin):
         return evaluate_node(node, inputs, device)
 

@@ -234,6 +234,11 @@ def _as_formula(text: str) -> Program | None:
         raise
 
 
+def reads_as_glsl(text: str) -> bool:
+    """Whether `formula` would hand this text to the GLSL reader."""
+    return _as_formula(text) is None
+
+
 def _shader_reading(source: str | ShaderFunction, chosen: int | None = None) -> ShaderReading:
     from workbench.formulas.shaders import ShaderReading  # the GLSL reader loads on first use
 

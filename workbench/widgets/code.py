@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from workbench.core.registry import kernel_func
 from workbench.formulas import formula
+from workbench.formulas.function import reads_as_glsl
 from workbench.views.entries import chosen_entry
 from workbench.views.function import BenchFunction
 from workbench.views.graph.spans import spelled
@@ -85,7 +86,7 @@ def _argument(f: BenchFunction, text: str | None) -> str:
         literal = f'"""{text}"""'
     if f.shader and (entry := chosen_entry(f.shader)):
         return f"wb.from_glsl({literal}, entry={entry!r})"
-    if f.shader and not formula(text).is_glsl:  # a function of floats alone reads as a formula
+    if f.shader and not reads_as_glsl(text):  # a function of floats alone reads as a formula
         return f"wb.from_glsl({literal})"
     return literal
 
