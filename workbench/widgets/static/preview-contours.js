@@ -1,7 +1,7 @@
 // @ts-check
 // The page's own drawing of what views/plot/contours.py draws.
 import { countUpTo, linspace, multiples, roundStep } from "./axes.js";
-import { findBreaks } from "./preview-breaks.js";
+import { findBreaks, middle } from "./preview-breaks.js";
 import { readout } from "./preview-scene.js";
 
 /** @import { Axis } from "./axes.js" */
@@ -22,10 +22,10 @@ export function levels(ordered, hasPole) {
   const outer = Math.floor(ordered.length / 200);
   const [lo, median, hi] = [ordered[outer], ordered[ordered.length >> 1], ordered[last - outer]];
   if (hi === lo) return ordered[0] < ordered[last] ? [(ordered[0] + ordered[last]) / 2] : [];
-  const middle = (median - lo) / (hi - lo);
-  const isEven = middle > 0.08 && middle < 0.92;
+  const medianFraction = (median - lo) / (hi - lo);
+  const isEven = medianFraction > 0.08 && medianFraction < 0.92;
   if (isEven && !hasPole) return multiples(roundStep((hi - lo) / (1.5 * CONTOURS)), [lo, hi]);
-  const power = isEven ? 1 : middle < 0.5 ? 1.8 : 0.55;
+  const power = isEven ? 1 : medianFraction < 0.5 ? 1.8 : 0.55;
   const shares = linspace([0, 1], CONTOURS + 2).slice(1, -1);
   const found = [...new Set(shares.map((share) => ordered[Math.floor(share ** power * last)]))];
   if (found.length < 2) return found;
@@ -58,10 +58,10 @@ export function singularPoints(sample, x, y, z) {
       [xAt, yAt].map((at) => places.map((place) => at(Math.floor(place)) + (place % 1) * (at(Math.ceil(place)) - at(Math.floor(place)))));
     const options = { most: MOST_CANDIDATES, isSearched: (/** @type {number} */ n) => (n + TURN) % length >= 2 * TURN - 1 };
     const walked = z.map((_, n) => z[cell(n)]);
-    for (const { kind, left, right } of findBreaks((places) => [sample(coordinates(places))], steps, [walked], options)) {
+    for (const { kind, ...sides } of findBreaks((places) => [sample(coordinates(places))], steps, [walked], options)) {
       if (kind === "edge") continue;
-      found[kind].push(...coordinates([(left[0] + right[0]) / 2]).flat());
-      found.masked[cell(Math.round((left[0] + right[0]) / 2))] = NaN;
+      found[kind].push(...coordinates([middle(sides)]).flat());
+      found.masked[cell(Math.round(middle(sides)))] = NaN;
     }
   }
   return found;

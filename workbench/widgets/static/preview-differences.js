@@ -1,7 +1,7 @@
 // @ts-check
 // The page's own drawing of what views/plot/differences.py draws.
 import { axisOf, linspace } from "./axes.js";
-import { cut } from "./preview-breaks.js";
+import { cut, middle } from "./preview-breaks.js";
 import { extent, fit } from "./preview-ranges.js";
 import { readout, run } from "./preview-scene.js";
 
@@ -57,7 +57,7 @@ export function addDifference(scene, preview, settings, { x, poles, derivative, 
   const h = settings.difference_step;
   if (h === null) return;
   const y = difference(preview, settings, [...x, settings.probe[0]], Array(x.length + 1).fill(h), false);
-  const places = poles.flatMap(({ left, right }) => [0, h].map((shift) => (left[0] + right[0]) / 2 - shift));
+  const places = poles.flatMap((pole) => [0, h].map((shift) => middle(pole) - shift));
   const gaps = places.sort((a, b) => a - b).map((at) => ({ left: [at, NaN], right: [at, NaN] }));
   scene.lines.push({ style: { ...preview.difference.curve, series }, points: cut(x, y, gaps), readout: readout(y[x.length]) });
   if (Number.isFinite(y[x.length])) scene.marks.push({ kind: "dot", x: settings.probe[0], y: y[x.length], series });

@@ -2,7 +2,7 @@
 // The page's own drawing of what views/plot/parametric.py draws, at the same points.
 import { axisOf, linspace, roundStep } from "./axes.js";
 import { arrowStrokes, onScreen } from "./preview-arrows.js";
-import { findBreaks } from "./preview-breaks.js";
+import { findBreaks, middle } from "./preview-breaks.js";
 import { addData } from "./preview-data.js";
 import { extent, fit, heldOrFitted } from "./preview-ranges.js";
 import { faultWords, notPositive, readout, run, sortedFinite } from "./preview-scene.js";
@@ -62,8 +62,8 @@ export function parametricScene(preview, settings, variables, held) {
   let hasPole = rows[0].some((values) => values.some((value) => Math.abs(value) === Infinity));
   preview.programs.forEach((shader, axis) => {
     const sample = (/** @type {number[]} */ at) => run(shader, settings, [at]);
-    for (const { kind, left, right } of findBreaks(sample, t, [rows[0][axis].subarray(0, POINTS)])) {
-      if (kind !== "edge") curve[axis][Math.round((POINTS - 1) * axisOf(t_range, "linear").fraction((left[0] + right[0]) / 2))] = NaN;
+    for (const { kind, ...sides } of findBreaks(sample, t, [rows[0][axis].subarray(0, POINTS)])) {
+      if (kind !== "edge") curve[axis][Math.round((POINTS - 1) * axisOf(t_range, "linear").fraction(middle(sides)))] = NaN;
       hasPole ||= kind === "pole";
     }
   });
