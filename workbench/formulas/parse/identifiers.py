@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from workbench.core.formula_error import FormulaError, brief
 from workbench.formulas.parse.brackets import ENDS_OPERAND
-from workbench.formulas.parse.spellings import CONSTANT_WORDS, CONTROL_WORDS, GREEK
+from workbench.formulas.parse.spellings import ADVICE, CONSTANT_WORDS, CONTROL_WORDS, GREEK
 from workbench.formulas.syntax import CONSTANTS, Token
 from workbench.formulas.vocabulary import FunctionSpec
 
@@ -149,7 +149,7 @@ class Reader:
         close = difflib.get_close_matches(lower, self.functions, n=1)
         stems = [name for name in self.reserved if len(name) > 2 and lower.startswith(name)]
         if lower in ("diff", "deriv", "derivative", "grad"):
-            suggestion = "Write a derivative as d/dx (...)."
+            suggestion = ADVICE["'"]
         elif word[0].isalpha() and lower[1:] in self.functions:
             suggestion = f"Did you mean {word[0]} {lower[1:]}(...)?"
         elif stems or close:
